@@ -1,0 +1,24 @@
+/* Lanefold: compressed columns, decoded and computed on at the speed of the memory bus.
+ *
+ * This is the one header to include. These rules hold for all of it:
+ *
+ * Errors     A function that can fail returns an lf_status. On failure its `out` handles are NULL
+ *            and `err`, if given, names the cause. The library never prints, exits or aborts.
+ * Ownership  The caller releases each handle that it receives, in any order: an object keeps alive
+ *            what it needs. Release functions accept NULL.
+ * Threads    Contexts, files and arrays may be shared between threads. A plan serves one thread
+ *            at a time.
+ * Options    An options struct starts with its own size, and zero means the default:
+ *                lf_context_options options = {.size = sizeof options, .device = "cuda"};
+ *            NULL stands for all defaults. Later releases only append fields.
+ */
+#ifndef LANEFOLD_H
+#define LANEFOLD_H
+
+#include "lanefold/array.h"
+#include "lanefold/base.h"
+#include "lanefold/decode.h"
+#include "lanefold/encodings.h"
+#include "lanefold/interop.h"
+
+#endif

@@ -1,0 +1,164 @@
+#include "array/array.h"
+
+#include "core/limits.h"
+
+#include <inttypes.h>
+
+static void finalize(void *self)
+{
+    const lf_array *array = self;
+
+    for (size_t i = 0; i < array->child_count; i++)
+        lf_release(array->children[i]);
+    lf_release(array->values);
+    lf_release(array->validity);
+    lf_release(array->type);
+}
+
+static bool is_always_true(const lf_node *validity)
+{
+    const lf_scalar *value = lf_node_as_constant(validity);
+
+    return value && value->words[0];
+}
+
+lf_array *lf_make_array(lf_scope *s, const lf_type *type, uint64_t length, lf_node *validity,
+                        lf_node *values, lf_array *const *children, size_t child_count)
+{
+    lf_array *array;
+
+    if (!lf_require(s, length <= LF_MAX_ROWS, LF_LIMIT,
+                    "%" PRIu64 " rows are past the limit of 2^48", length))
+        return NULL;
+    if (validity) {
+        if (validity->is.type != LF_BOOL || validity->is.length != length)
+            return lf_fail(s, LF_INVALID,
+                           "the validity must be %" PRIu64 " booleans, not %" PRIu64 " of %s",
+                           length, validity->is.length, lf_ptype_name(validity->is.type));
+        type = lf_type_nullable(s, type, true);
+    }
+    array = lf_scope_new(s, sizeof *array + child_count * sizeof(void *), finalize);
+    if (!array)
+        return NULL;
+    array->type = lf_retain(type);
+    array->length = length;
+    array->validity = validity && !is_always_true(validity) ? lf_retain(validity) : NULL;
+    array->values = lf_retain(values);
+    array->children = (lf_array **)(array + 1);
+    array->child_count = child_count;
+    for (size_t i = 0; i < child_count; i++)
+        array->children[i] = lf_retain(children[i]);
+    return array;
+}
+
+lf_array *lf_make_column(lf_scope *s, const lf_type *type, lf_node *values, lf_node *validity)
+{
+    if (!lf_require(s, lf_type_is_fixed_width(type), LF_INVALID, "%s is not of fixed width",
+                    lf_type_name(s, type)))
+        return NULL;
+    return lf_make_array(s, type, values->is.length, validity,
+                         lf_node_bitcast(s, values, type->ptype), NULL, 0);
+}
+
+lf_array *lf_make_numbers(lf_scope *s, lf_node *values, lf_node *validity)
+{
+    if (!lf_ok(s))
+        return NULL;
+    return lf_make_column(s, lf_type_number(s, values->is.type, validity), values, validity);
+}
+
+lf_array *lf_make_constant(lf_scope *s, const lf_type *type, const lf_scalar *value,
+                           uint64_t length)
+{
+    const lf_scalar zero = {{0}};
+    lf_node *validity = value ? NULL : lf_node_constant(s, LF_BOOL, zero, length);
+    lf_array **fields;
+
+    if (!lf_ok(s))
+        return NULL;
+    if (type->kind != LF_KIND_STRUCT)
+        return lf_make_column(
+            s, type, lf_node_constant(s, type->ptype, value ? *value : zero, length), validity);
+    fields = lf_scope_alloc(s, type->field_count, sizeof(void *));
+    for (size_t i = 0; lf_ok(s) && i < type->field_count; i++) {
+        const lf_type *field = type->fields[i].type;
+
+        fields[i] = lf_make_constant(s, field, field->nullable ? NULL : &zero, length);
+    }
+    return lf_make_array(s, type, length, validity, NULL, fields, type->field_count);
+}
+
+lf_array *lf_make_struct(lf_scope *s, const char *const *names, lf_array *const *fields,
+                         size_t count, uint64_t length, lf_node *validity)
+{
+    lf_field *members = lf_scope_alloc(s, count, sizeof *members);
+    const lf_type spec = {.kind = LF_KIND_STRUCT, .field_count = count, .fields = members};
+
+    for (size_t i = 0; lf_ok(s) && i < count; i++) {
+        if (fields[i]->length != length)
+            return lf_fail(s, LF_INVALID, "field '%s' has %" PRIu64 " rows, not %" PRIu64, names[i],
+                           fields[i]->length, length);
+        members[i] = (lf_field){names[i], fields[i]->type};
+    }
+    return lf_make_array(s, lf_type_new(s, &spec), length, validity, NULL, fields, count);
+}
+
+lf_array *lf_make_annotated(lf_scope *s, lf_array *integers, const lf_type *type)
+{
+    if (!lf_require(s,
+                    lf_type_is_fixed_width(integers->type) && lf_type_is_fixed_width(type) &&
+                        lf_is_integer(integers->type->ptype) && lf_is_integer(type->ptype) &&
+                        lf_ptype_size(integers->type->ptype) <= lf_ptype_size(type->ptype),
+                    LF_INVALID, "%s cannot be read as %s", lf_type_name(s, integers->type),
+                    lf_type_name(s, type)))
+        return NULL;
+    return lf_make_column(s, type, lf_node_cast(s, integers->values, type->ptype),
+                          integers->validity);
+}
+
+lf_node *lf_integers_of(lf_scope *s, const lf_array *array, const char *role)
+{
+    if (!lf_require(s, array->type->kind == LF_KIND_NUMBER && lf_is_word(array->type->ptype),
+                    LF_INVALID, "the %s must be integers, not %s", role,
+                    lf_type_name(s, array->type)))
+        return NULL;
+    return array->validity ? lf_fail(s, LF_INVALID, "the %s cannot be null", role) : array->values;
+}
+
+lf_node *lf_validity_of(lf_scope *s, const lf_array *array)
+{
+    if (!lf_ok(s))
+        return NULL;
+    return array->validity ? array->validity
+                           : lf_node_constant(s, LF_BOOL, (lf_scalar){{1}}, array->length);
+}
+
+lf_node *lf_validity_and(lf_scope *s, lf_node *a, lf_node *b)
+{
+    if (a && b)
+        return lf_node_binary(s, LF_AND, a, b);
+    return a ? a : b;
+}
+
+lf_node *lf_truth_of(lf_scope *s, const lf_array *array)
+{
+    if (!lf_require(s, array->type->ptype == LF_BOOL, LF_INVALID, "expected booleans, not %s",
+                    lf_type_name(s, array->type)))
+        return NULL;
+    return lf_validity_and(s, array->values, array->validity);
+}
+
+lf_array *lf_map_trees(lf_scope *s, lf_array *array, lf_tree_fn *change, void *arg)
+{
+    lf_array **children = lf_ok(s) ? lf_scope_alloc(s, array->child_count, sizeof(void *)) : NULL;
+    lf_node *validity, *values;
+
+    if (!children)
+        return NULL;
+    values = array->values ? change(s, arg, array->values) : NULL;
+    validity = array->validity && lf_ok(s) ? change(s, arg, array->validity) : NULL;
+    for (size_t i = 0; i < array->child_count; i++)
+        children[i] = lf_map_trees(s, array->children[i], change, arg);
+    return lf_make_array(s, array->type, array->length, validity, values, children,
+                         array->child_count);
+}

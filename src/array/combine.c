@@ -1,0 +1,153 @@
+/* Arrays made of the rows of other arrays. */
+#include "array/array.h"
+
+#include "core/limits.h"
+
+#include <inttypes.h>
+
+static lf_array **new_children(lf_scope *s, const lf_array *like)
+{
+    return lf_ok(s) ? lf_scope_alloc(s, like->child_count, sizeof(void *)) : NULL;
+}
+
+/* An array like `like`. A child may have gained nulls, which a struct's type has to show. */
+static lf_array *remake(lf_scope *s, const lf_array *like, uint64_t length, lf_node *validity,
+                        lf_node *values, lf_array *const *children)
+{
+    const lf_type *type = like->type;
+    lf_field *fields = type->field_count ? lf_scope_alloc(s, type->field_count, sizeof *fields) : 0;
+
+    for (size_t i = 0; lf_ok(s) && i < type->field_count; i++)
+        fields[i] = (lf_field){type->fields[i].name, children[i]->type};
+    if (fields)
+        type = lf_type_new(s, &(lf_type){.kind = type->kind,
+                                         .nullable = type->nullable,
+                                         .field_count = type->field_count,
+                                         .fields = fields});
+    return lf_make_array(s, type, length, validity, values, children, like->child_count);
+}
+
+static bool require_same_type(lf_scope *s, const lf_array *a, const lf_array *b, const char *role)
+{
+    return lf_require(s, lf_type_equal(a->type, b->type), LF_INVALID, "expected %s of %s, not %s",
+                      role, lf_type_name(s, a->type), lf_type_name(s, b->type));
+}
+
+lf_array *lf_make_masked(lf_scope *s, lf_array *array, lf_node *validity)
+{
+    if (!lf_ok(s) || !validity)
+        return lf_ok(s) ? array : NULL;
+    return lf_make_array(s, array->type, array->length,
+                         lf_validity_and(s, array->validity, validity), array->values,
+                         array->children, array->child_count);
+}
+
+lf_array *lf_make_slice(lf_scope *s, lf_array *array, uint64_t offset, uint64_t length)
+{
+    lf_array **children;
+
+    if (!lf_require(s, offset <= array->length && length <= array->length - offset, LF_INVALID,
+                    "a slice of %" PRIu64 " rows at %" PRIu64 " lies outside %" PRIu64 " rows",
+                    length, offset, array->length))
+        return NULL;
+    if (length == array->length)
+        return array;
+    children = new_children(s, array);
+    for (size_t i = 0; children && i < array->child_count; i++)
+        children[i] = lf_make_slice(s, array->children[i], offset, length);
+    return lf_make_array(s, array->type, length,
+                         array->validity ? lf_node_slice(s, array->validity, offset, length) : NULL,
+                         array->values ? lf_node_slice(s, array->values, offset, length) : NULL,
+                         children, array->child_count);
+}
+
+lf_array *lf_make_concat(lf_scope *s, lf_array *const *chunks, size_t count)
+{
+    lf_node **nodes = lf_scope_alloc(s, count, sizeof(void *)), *validity = NULL, *values = NULL;
+    lf_array **parts = lf_scope_alloc(s, count, sizeof(void *)), **children;
+    bool has_nulls = false;
+    uint64_t length = 0;
+
+    if (!lf_require(s, count > 0, LF_INVALID, "there must be at least one chunk"))
+        return NULL;
+    if (count == 1)
+        return chunks[0];
+    for (size_t i = 0; i < count && length <= LF_MAX_ROWS; i++) {
+        if (!require_same_type(s, chunks[0], chunks[i], "chunks"))
+            return NULL;
+        has_nulls |= chunks[i]->validity != NULL;
+        length += chunks[i]->length;
+        nodes[i] = chunks[i]->values;
+    }
+    if (length > LF_MAX_ROWS)
+        return lf_fail(s, LF_LIMIT, "the chunks hold more rows than the limit of 2^48");
+    if (chunks[0]->values)
+        values = lf_node_concat(s, nodes, count);
+    for (size_t i = 0; has_nulls && i < count; i++)
+        nodes[i] = lf_validity_of(s, chunks[i]);
+    if (has_nulls)
+        validity = lf_node_concat(s, nodes, count);
+    children = new_children(s, chunks[0]);
+    for (size_t field = 0; children && field < chunks[0]->child_count; field++) {
+        for (size_t i = 0; i < count; i++)
+            parts[i] = chunks[i]->children[field];
+        children[field] = lf_make_concat(s, parts, count);
+    }
+    return remake(s, chunks[0], length, validity, values, children);
+}
+
+/* `codes` are in range in every row, or else the data is corrupt. */
+static lf_array *gather_rows(lf_scope *s, lf_node *codes, const lf_array *values)
+{
+    lf_array **children = new_children(s, values);
+
+    if (!children)
+        return NULL;
+    for (size_t i = 0; i < values->child_count; i++)
+        children[i] = gather_rows(s, codes, values->children[i]);
+    return remake(s, values, codes->is.length,
+                  values->validity ? lf_node_gather(s, codes, values->validity) : NULL,
+                  values->values ? lf_node_gather(s, codes, values->values) : NULL, children);
+}
+
+lf_array *lf_make_gather(lf_scope *s, lf_array *codes, lf_array *values)
+{
+    lf_node *safe_codes;
+
+    if (!lf_require(s, codes->type->kind == LF_KIND_NUMBER && lf_is_word(codes->type->ptype),
+                    LF_INVALID, "the codes must be integers, not %s", lf_type_name(s, codes->type)))
+        return NULL;
+    if (values->length == 0) { /* so every code must be null */
+        lf_node *none = lf_node_constant(s, LF_BOOL, (lf_scalar){{0}}, codes->length);
+        lf_array *filler = lf_make_constant(s, values->type, &(lf_scalar){{0}}, codes->length);
+
+        if (codes->length == 0)
+            return values;
+        return lf_make_masked(s, filler,
+                              lf_node_check(s, none, lf_validity_of(s, codes), LF_FAULT_CODE));
+    }
+    safe_codes = codes->values;
+    if (codes->validity)
+        safe_codes =
+            lf_node_select(s, codes->validity, safe_codes, lf_node_literal(s, safe_codes, 0));
+    return lf_make_masked(s, gather_rows(s, safe_codes, values), codes->validity);
+}
+
+lf_array *lf_make_patch(lf_scope *s, lf_array *base, lf_node *indices, uint64_t offset,
+                        lf_array *values)
+{
+    lf_array **children = new_children(s, base);
+    lf_node *validity = NULL;
+
+    if (!require_same_type(s, base, values, "patches"))
+        return NULL;
+    if (base->validity || values->validity)
+        validity =
+            lf_node_patch(s, lf_validity_of(s, base), indices, offset, lf_validity_of(s, values));
+    for (size_t i = 0; i < base->child_count; i++)
+        children[i] = lf_make_patch(s, base->children[i], indices, offset, values->children[i]);
+    return remake(s, base, base->length, validity,
+                  base->values ? lf_node_patch(s, base->values, indices, offset, values->values)
+                               : NULL,
+                  children);
+}

@@ -1,0 +1,24 @@
+/* Shared memory ranges on the host or a device. */
+#pragma once
+
+#include "core/scope.h"
+
+#include <lanefold/array.h>
+
+typedef struct lf_buffer {
+    lf_object object;
+    char *data;
+    size_t size;
+    lf_device device;
+    void (*release)(void *owner);
+    void *owner;
+} lf_buffer;
+
+/* Takes charge of `memory`, even if the scope has failed. */
+lf_buffer *lf_buffer_wrap(lf_scope *s, lf_memory memory);
+
+/* Part of `whole`, which it keeps alive. LF_CORRUPT if it does not lie inside. */
+lf_buffer *lf_buffer_part(lf_scope *s, lf_buffer *whole, uint64_t offset, uint64_t size);
+
+/* A small host buffer from malloc: a copy of `data`, or zeros if that is NULL. */
+lf_buffer *lf_buffer_copy(lf_scope *s, const void *data, size_t size);

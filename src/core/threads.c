@@ -1,0 +1,197 @@
+#include "core/threads.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <time.h>
+#include <unistd.h>
+
+#define MAX_THREADS 1024
+
+typedef struct loop {
+    struct loop *next;
+    lf_task *task;
+    void *arg;
+    size_t count;
+    atomic_size_t started;
+    size_t joined, active; /* the rest is under the pool's lock */
+    size_t failed_at;
+    lf_error failure;
+} loop;
+
+struct lf_threads {
+    lf_object object;
+    size_t count;
+    pthread_mutex_t lock;
+    pthread_cond_t posted, finished;
+    unsigned forks; /* the process that the lock and workers belong to */
+    bool stopping;
+    loop *loops;
+    size_t running;
+    pthread_t workers[];
+};
+
+static unsigned forks;
+static pthread_mutex_t revival = PTHREAD_MUTEX_INITIALIZER;
+
+static void in_child(void)
+{
+    forks++;
+    pthread_mutex_init(&revival, NULL);
+}
+
+static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, in_child);
+}
+
+static void reset(lf_threads *pool)
+{
+    pthread_mutex_init(&pool->lock, NULL);
+    pthread_cond_init(&pool->posted, NULL);
+    pthread_cond_init(&pool->finished, NULL);
+    pool->forks = forks;
+    pool->loops = NULL;
+    pool->running = 0;
+}
+
+/* A forked child has none of the workers, and the lock in whatever state they left it. */
+static void lock(lf_threads *pool)
+{
+    pthread_mutex_lock(&revival);
+    if (pool->forks != forks)
+        reset(pool);
+    pthread_mutex_unlock(&revival);
+    pthread_mutex_lock(&pool->lock);
+}
+
+/* Called, and returns, with the lock held. */
+static void take_part(lf_threads *pool, loop *job)
+{
+    const size_t worker = job->joined++;
+    lf_error failure;
+    lf_scope s = lf_scope_open(&failure);
+    size_t index = 0;
+
+    job->active++;
+    pthread_mutex_unlock(&pool->lock);
+    while (lf_ok(&s) && (index = atomic_fetch_add(&job->started, 1)) < job->count) {
+        job->task(&s, job->arg, index, worker);
+        lf_scope_close(&s);
+    }
+    atomic_store(&job->started, job->count);
+    pthread_mutex_lock(&pool->lock);
+    if (!lf_ok(&s) && index < job->failed_at) {
+        job->failed_at = index;
+        job->failure = failure;
+    }
+    if (--job->active == 0)
+        pthread_cond_broadcast(&pool->finished);
+}
+
+static void *work(void *arg)
+{
+    lf_threads *pool = arg;
+
+    pthread_mutex_lock(&pool->lock);
+    while (!pool->stopping) {
+        loop *job = pool->loops;
+
+        while (job && atomic_load(&job->started) >= job->count)
+            job = job->next;
+        if (job)
+            take_part(pool, job);
+        else
+            pthread_cond_wait(&pool->posted, &pool->lock);
+    }
+    pthread_mutex_unlock(&pool->lock);
+    return NULL;
+}
+
+/* Workers take no signals. If the system refuses one, the loop runs on fewer. */
+static void start_workers(lf_threads *pool, size_t wanted)
+{
+    sigset_t all, before;
+
+    if (pool->running >= wanted)
+        return;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    while (pool->running < wanted &&
+           pthread_create(&pool->workers[pool->running], NULL, work, pool) == 0)
+        pool->running++;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+static void finalize(void *self)
+{
+    lf_threads *pool = self;
+
+    lock(pool);
+    pool->stopping = true;
+    pthread_cond_broadcast(&pool->posted);
+    pthread_mutex_unlock(&pool->lock);
+    for (size_t i = 0; i < pool->running; i++)
+        pthread_join(pool->workers[i], NULL);
+}
+
+static size_t usable_cores(void)
+{
+    cpu_set_t cores;
+
+    if (sched_getaffinity(0, sizeof cores, &cores) != 0)
+        return (size_t)sysconf(_SC_NPROCESSORS_ONLN);
+    return (size_t)CPU_COUNT(&cores);
+}
+
+lf_threads *lf_threads_new(lf_scope *s, size_t count)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    lf_threads *pool;
+
+    if (count > MAX_THREADS)
+        return lf_fail(s, LF_LIMIT, "%zu threads are past the limit of %d", count, MAX_THREADS);
+    count = count ? count : usable_cores();
+    pool = lf_scope_new(s, sizeof *pool + count * sizeof(pthread_t), finalize);
+    if (!pool)
+        return NULL;
+    pthread_once(&once, watch_forks);
+    pool->count = count;
+    reset(pool);
+    return pool;
+}
+
+size_t lf_threads_count(const lf_threads *threads)
+{
+    return threads->count;
+}
+
+bool lf_parallel_for(lf_scope *s, lf_threads *threads, size_t count, lf_task *task, void *arg)
+{
+    loop job = {.task = task, .arg = arg, .count = count, .failed_at = SIZE_MAX}, **link;
+
+    if (!lf_ok(s) || count == 0)
+        return lf_ok(s);
+    lock(threads);
+    start_workers(threads, LF_MIN(count, threads->count) - 1);
+    job.next = threads->loops;
+    threads->loops = &job;
+    if (count > 1)
+        pthread_cond_broadcast(&threads->posted);
+    take_part(threads, &job);
+    while (job.active)
+        pthread_cond_wait(&threads->finished, &threads->lock);
+    for (link = &threads->loops; *link != &job; link = &(*link)->next)
+        continue;
+    *link = job.next;
+    pthread_mutex_unlock(&threads->lock);
+    return lf_require(s, job.failed_at == SIZE_MAX, job.failure.status, "%s", job.failure.message);
+}
+
+uint64_t lf_nanos(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000u + (uint64_t)now.tv_nsec;
+}

@@ -1,0 +1,21 @@
+/* A pool of worker threads. They start on first use, and again in a forked child. */
+#pragma once
+
+#include "core/scope.h"
+
+typedef struct lf_threads lf_threads;
+
+/* A pool of `count` threads, the caller among them; 0 for one to each usable core. */
+lf_threads *lf_threads_new(lf_scope *s, size_t count);
+size_t lf_threads_count(const lf_threads *threads);
+
+/* `worker` is below lf_threads_count, and no two tasks of one loop run under it at once. The
+ * task has a scope of its own, closed when it returns. */
+typedef void lf_task(lf_scope *s, void *arg, size_t index, size_t worker);
+
+/* Runs tasks 0 to count - 1, started in order. After a failure no more start, and `s` gets that
+ * of the lowest index. Loops may nest, and several threads may run loops at once. */
+bool lf_parallel_for(lf_scope *s, lf_threads *threads, size_t count, lf_task *task, void *arg);
+
+/* A monotonic clock. */
+uint64_t lf_nanos(void);

@@ -1,0 +1,67 @@
+/* The operations that encodings and expressions are made of. Each lives in a C file (constructor,
+ * arguments, CPU tile) and a CUDA header of the same name.
+ *
+ * Constructors check types and lengths, and fail with LF_INVALID. Whatever the data holds,
+ * evaluation stays in bounds; bad data raises an lf_fault. */
+#pragma once
+
+#include "ops/operators.h"
+#include "tree/args.h"
+#include "tree/node.h"
+
+/* Leaves */
+
+/* Stored values, or bits if `type` is LF_BOOL. */
+lf_node *lf_node_plain(lf_scope *s, lf_ptype type, lf_buffer *buffer, uint64_t length);
+
+lf_node *lf_node_constant(lf_scope *s, lf_ptype type, lf_scalar value, uint64_t length);
+
+/* A constant with the type and length of `like`. */
+lf_node *lf_node_literal(lf_scope *s, const lf_node *like, int64_t value);
+
+/* The value of all rows, or NULL if `node` is not a constant. */
+const lf_scalar *lf_node_as_constant(const lf_node *node);
+
+/* base + i * step, wrapping. */
+lf_node *lf_node_sequence(lf_scope *s, lf_ptype type, uint64_t base, uint64_t step,
+                          uint64_t length);
+
+/* FastLanes blocks. lf_node_binary folds an added constant into them. */
+lf_node *lf_node_bitpacked(lf_scope *s, lf_ptype type, lf_buffer *packed, unsigned width,
+                           uint64_t length);
+
+/* Row for row */
+
+/* Operands have one type. See ops/operators.h. */
+lf_node *lf_node_unary(lf_scope *s, lf_operator code, lf_node *a);
+lf_node *lf_node_binary(lf_scope *s, lf_operator code, lf_node *a, lf_node *b);
+
+/* Integers wrap or extend. Floats round to nearest, and go to integers toward zero, saturating,
+ * with NaN as 0. A boolean is 0 or 1, and all but 0 is true. */
+lf_node *lf_node_cast(lf_scope *s, lf_node *node, lf_ptype type);
+
+lf_node *lf_node_select(lf_scope *s, lf_node *condition, lf_node *then, lf_node *otherwise);
+
+/* `value`, raising `fault` in any evaluated row where the boolean `bad` holds. */
+lf_node *lf_node_check(lf_scope *s, lf_node *value, lf_node *bad, unsigned fault);
+
+/* Through tables */
+
+/* values[codes[i]], for integer codes. One out of range raises LF_FAULT_CODE. */
+lf_node *lf_node_gather(lf_scope *s, lf_node *codes, lf_node *values);
+
+/* `base`, with row indices[k] - offset replaced by values[k]. */
+lf_node *lf_node_patch(lf_scope *s, lf_node *base, lf_node *indices, uint64_t offset,
+                       lf_node *values);
+
+/* The run that each row is in: how many of `ends` are at most i + offset. It is u32, or u64 for
+ * 2^32 runs or more. A run-end array is a gather with these codes. */
+lf_node *lf_node_rank(lf_scope *s, lf_node *ends, uint64_t offset, uint64_t length);
+
+/* How many of the ascending, unsigned `keys` are below each u64 needle, as u64. */
+lf_node *lf_node_search(lf_scope *s, lf_node *needles, lf_node *keys);
+
+/* For rewrites, which match on these. */
+extern const lf_op lf_op_plain, lf_op_bits, lf_op_constant, lf_op_sequence, lf_op_bitpacked,
+    lf_op_map, lf_op_cast, lf_op_select, lf_op_check, lf_op_gather, lf_op_patch, lf_op_rank,
+    lf_op_search;

@@ -1,0 +1,27 @@
+/* The context: a device, the host's threads, and memory on both. */
+#pragma once
+
+#include "core/buffer.h"
+#include "core/heap.h"
+#include "core/simd.h"
+#include "core/threads.h"
+
+typedef struct lf_gpu lf_gpu;
+
+struct lf_context {
+    lf_object object;
+    lf_device device;
+    lf_gpu *gpu; /* NULL on the CPU */
+    lf_threads *threads;
+    lf_heap *heap;
+    lf_isa isa;
+    lf_context_options options; /* with the defaults filled in, and without the strings */
+    char description[512];
+};
+
+/* A buffer on LF_HOST or on the context's device, not zeroed. It is aligned to 64 bytes, and
+ * backed up to the next multiple of 64. Safe to call from any thread. */
+lf_buffer *lf_allocate(lf_scope *s, lf_context *context, lf_device device, uint64_t bytes);
+
+/* The context for work on the host, with the same threads and heap. It may be `context` itself. */
+lf_context *lf_host_context(lf_scope *s, lf_context *context);

@@ -1,0 +1,77 @@
+/* The run-time arguments of operations. The planner fills them in, and CPU and GPU code alike
+ * read them, so this file is both C and CUDA. Every size is a multiple of 8. */
+#pragma once
+
+#include "core/words.h"
+
+/* What evaluation can find wrong with the data. */
+enum lf_fault {
+    LF_FAULT_CODE,     /* a dictionary code or a run past the end of its values */
+    LF_FAULT_ORDER,    /* patch indices or run ends that do not ascend */
+    LF_FAULT_OFFSET,   /* offsets or lengths that do not fit their data */
+    LF_FAULT_INDEX,    /* the caller's row index is out of range */
+    LF_FAULT_DIVISION, /* by zero */
+    LF_FAULT_OVERFLOW, /* of an exact result */
+    LF_FAULT_CAPACITY, /* a result does not fit its output */
+    LF_FAULT_COUNT = 16
+};
+
+/* Heads the descriptor of a *piece*: a range of rows over which no tree changes chunk. */
+typedef struct lf_span {
+    void *target; /* the sink's own */
+    u64 start;    /* the piece's first row in the tree */
+    u64 rows;
+    u64 tile; /* tiles in the earlier pieces of the tree, for sinks that keep row order */
+    u64 skip; /* rows that another copy of this descriptor covers */
+    u64 padding;
+} lf_span;
+
+typedef struct lf_plain_args {
+    const void *data;
+} lf_plain_args;
+
+typedef struct lf_bits_args {
+    const u8 *data;
+    u64 offset;
+} lf_bits_args;
+
+typedef struct lf_constant_args {
+    u64 words[4];
+} lf_constant_args;
+
+typedef struct lf_sequence_args {
+    u64 base, step;
+} lf_sequence_args;
+
+typedef struct lf_bitpacked_args {
+    const u8 *blocks;
+    u64 reference;
+    u32 offset; /* into the first block */
+    u32 width;
+} lf_bitpacked_args;
+
+typedef struct lf_gather_args {
+    const void *values;
+    u64 count;
+} lf_gather_args;
+
+typedef struct lf_keys {
+    const void *data;
+    u64 count;
+    u64 size; /* of one key: 1, 2, 4 or 8 bytes */
+} lf_keys;
+
+#define LF_INDEX_ROWS 1024
+
+/* Ascending row numbers (patch indices or run ends), and where to start looking among them. */
+typedef struct lf_marks {
+    lf_keys keys;
+    const u64 *index; /* index[k] keys are below origin + k * LF_INDEX_ROWS */
+    u64 origin;       /* the key of the node's row 0 */
+    u64 row;          /* where the piece starts in the node */
+} lf_marks;
+
+typedef struct lf_patch_args {
+    lf_marks marks;
+    const void *values;
+} lf_patch_args;

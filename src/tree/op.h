@@ -1,0 +1,83 @@
+/* What the planner and the two back ends need to know of an operation. */
+#pragma once
+
+#include "core/bytes.h"
+#include "core/simd.h"
+#include "tree/args.h"
+#include "tree/node.h"
+
+/* A node with all that varies at run time left out. A list of these is a kernel's *shape*. */
+typedef struct lf_instr {
+    const lf_op *op;
+    const void *source;
+    uint16_t type; /* the lf_ptype of the result */
+    uint16_t from; /* and of the first input */
+    uint16_t variant;
+    uint16_t input_count;
+    uint32_t args_at;               /* where its arguments lie in a piece's descriptor */
+    uint16_t inputs[LF_MAX_INPUTS]; /* earlier instructions */
+    uint32_t padding;               /* zero, as instructions are compared bytewise */
+} lf_instr;
+
+#define LF_TILE_ROWS 1024
+
+/* The rows that the CPU works on at a time. */
+typedef struct lf_tile {
+    uint64_t first;  /* counted from the start of the piece */
+    size_t rows;     /* 1 to LF_TILE_ROWS */
+    uint8_t *faults; /* indexed by lf_fault */
+} lf_tile;
+
+/* Inputs and `out` have room for this many rows, so loops need no tail. The extra rows hold
+ * garbage, which must raise no fault. */
+static inline size_t lf_tile_padded(const lf_tile *tile)
+{
+    return (tile->rows + 63) & ~(size_t)63;
+}
+
+static inline void lf_tile_raise(const lf_tile *tile, unsigned fault)
+{
+    __atomic_store_n(&tile->faults[fault], 1, __ATOMIC_RELAXED);
+}
+
+/* Computes a tile and returns where it lies: at `out`, or where it was stored all along. `out`
+ * may be exactly an input. Values are aligned as lf_ptype_alignment says, and no better. */
+#define LF_TILE_PARAMS const lf_tile *tile, const void *bound, const void *const *in, void *out
+typedef const void *lf_tile_fn(LF_TILE_PARAMS);
+
+/* Defines lf_tile_fn *const name[LF_ISA_COUNT], each of which returns `call`. */
+#define LF_TILE_FNS(name, call)                                                                    \
+    LF_FOR_EACH_ISA(const void *, name, (LF_TILE_PARAMS), (void)tile; (void)bound; (void)in;       \
+                    return (call))
+
+struct lf_op {
+    const char *name;      /* of the device class */
+    const char *header;    /* the embedded file that defines it */
+    const char *args_type; /* the struct of tree/args.h that `bind` fills; NULL for none */
+    size_t args_size;
+
+    bool typed;     /* the code depends on the types, and not just on their widths */
+    bool stored;    /* `buffer` holds the rows as they are */
+    bool uniform;   /* all rows are equal */
+    bool staged;    /* on a GPU, passes the tile through shared memory */
+    bool divergent; /* on a GPU, is bound by latency, so wants a thread for each row */
+
+    /* Fills the arguments for a piece that starts at `row` of the node. */
+    void (*bind)(const lf_node_spec *node, uint64_t row, const void *const *tables, void *args);
+
+    /* For an operation that streams memory: may a GPU thread load `vector` rows at once? */
+    bool (*is_aligned)(const lf_instr *instr, const void *args, unsigned vector);
+
+    /* Writes the device class. By default it is name<type>, or name<type, from> with inputs. */
+    void (*spell)(lf_scope *s, lf_bytes *text, const lf_instr *instr);
+
+    lf_tile_fn *(*cpu)(const lf_instr *instr, lf_isa isa);
+};
+
+#define LF_OP_ARGS(type) .args_type = #type, .args_size = sizeof(type)
+
+/* 0 to 5 for values of 1 to 32 bytes. */
+static inline unsigned lf_width_index(lf_ptype type)
+{
+    return (unsigned)__builtin_ctzll(lf_ptype_size(type));
+}
