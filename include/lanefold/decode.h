@@ -21,7 +21,7 @@ LF_API LF_NODISCARD lf_status lf_decode(lf_context *context, lf_array *array, lf
 typedef struct lf_plan lf_plan;
 
 /* Memory of the caller's, on the context's device, for one fixed-width result. A bitmap (booleans
- * and validity) is aligned to 8 bytes and written in whole 8-byte words. */
+ * and validity) is aligned to 8 bytes and has room for whole 8-byte words. */
 typedef struct lf_output {
     size_t size;
     /* Aligned to the element. It may be exactly a plain input of the same width, for work in

@@ -36,9 +36,9 @@ typedef struct lf_scope {
     size_t count, capacity;
 } lf_scope;
 
-static inline lf_scope lf_scope_open(lf_error *err)
+static inline lf_scope lf_scope_open(lf_error *report)
 {
-    return (lf_scope){.err = err};
+    return (lf_scope){.err = report};
 }
 
 static inline bool lf_ok(const lf_scope *s)

@@ -78,7 +78,8 @@ const lf_type *lf_type_new(lf_scope *s, const lf_type *spec)
     }
     if (depth > LF_MAX_NESTING)
         return lf_fail(s, LF_LIMIT, "types nest deeper than the limit of %d", LF_MAX_NESTING);
-    type = lf_scope_new(s, sizeof *type + spec->field_count * sizeof *fields + text_bytes, finalize);
+    type =
+        lf_scope_new(s, sizeof *type + spec->field_count * sizeof *fields + text_bytes, finalize);
     if (!type)
         return NULL;
     memcpy(&type->kind, &spec->kind, sizeof *type - offsetof(lf_type, kind));

@@ -18,12 +18,12 @@ enum lf_fault {
 
 /* Heads the descriptor of a *piece*: a range of rows over which no tree changes chunk. */
 typedef struct lf_span {
-    void *target; /* the sink's own */
-    u64 start;    /* the piece's first row in the tree */
+    void *target; /* these two are the sink's own */
+    u64 mode;
+    u64 start; /* the piece's first row in the tree */
     u64 rows;
-    u64 tile; /* tiles in the earlier pieces of the tree, for sinks that keep row order */
+    u64 tile; /* 1024-row tiles in the earlier pieces, for sinks that keep row order */
     u64 skip; /* rows that another copy of this descriptor covers */
-    u64 padding;
 } lf_span;
 
 typedef struct lf_plain_args {
@@ -49,6 +49,10 @@ typedef struct lf_bitpacked_args {
     u32 offset; /* into the first block */
     u32 width;
 } lf_bitpacked_args;
+
+typedef struct lf_check_args {
+    u64 fault;
+} lf_check_args;
 
 typedef struct lf_gather_args {
     const void *values;

@@ -62,6 +62,26 @@ lf_node *lf_node_new(lf_scope *s, const lf_node_spec *spec)
     return lf_ok(s) ? node : NULL;
 }
 
+lf_instr lf_instr_of(const lf_node_spec *node)
+{
+    lf_instr instr = {
+        .op = node->op,
+        .source = node->source,
+        .type = (uint16_t)node->type,
+        .from = (uint16_t)(node->input_count ? node->children[0]->is.type : node->type),
+        .variant = (uint16_t)node->variant,
+        .input_count = (uint16_t)node->input_count,
+    };
+
+    if (node->op->canonicalize) {
+        node->op->canonicalize(&instr);
+    } else {
+        instr.type = (uint16_t)lf_ptype_bits(instr.type);
+        instr.from = (uint16_t)lf_ptype_bits(instr.from);
+    }
+    return instr;
+}
+
 const lf_node *lf_node_unwrap(const lf_node *node, uint64_t *offset)
 {
     const bool viewed = node->is.op == &lf_op_view;
@@ -72,12 +92,7 @@ const lf_node *lf_node_unwrap(const lf_node *node, uint64_t *offset)
 
 const void *lf_node_address(const lf_node *node)
 {
-    uint64_t offset;
-
-    node = lf_node_unwrap(node, &offset);
-    if (!node->is.op->stored || !node->is.buffer->data)
-        return NULL;
-    return node->is.buffer->data + offset * lf_ptype_size(node->is.type);
+    return node->is.op->stored ? node->is.buffer->data : NULL;
 }
 
 static lf_node *view(lf_scope *s, lf_node *node, lf_ptype type, uint64_t offset, uint64_t length)
@@ -87,11 +102,14 @@ static lf_node *view(lf_scope *s, lf_node *node, lf_ptype type, uint64_t offset,
 
     if (type == inner->is.type && length == inner->is.length)
         return inner;
-    if (inner->is.op->uniform) {
+    if (inner->is.op->uniform || inner->is.op->stored) {
         lf_node_spec spec = inner->is;
 
         spec.type = type;
         spec.length = length;
+        if (spec.buffer)
+            spec.buffer = lf_buffer_part(s, spec.buffer, lf_ptype_bytes(type, offset),
+                                         lf_ptype_bytes(type, length));
         return lf_node_new(s, &spec);
     }
     return lf_node_new(s, &(lf_node_spec){&lf_op_view, type, length, 1, 0, &inner,
@@ -162,6 +180,6 @@ lf_node *lf_node_concat(lf_scope *s, lf_node *const *nodes, size_t count)
     }
     if (kept_count <= 1)
         return kept_count ? kept[0] : nodes[0];
-    return lf_node_new(s, &(lf_node_spec){&lf_op_concat, nodes[0]->is.type, length, kept_count,
-                                          .children = kept});
+    return lf_node_new(
+        s, &(lf_node_spec){&lf_op_concat, nodes[0]->is.type, length, kept_count, .children = kept});
 }

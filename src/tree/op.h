@@ -46,9 +46,7 @@ static inline void lf_tile_raise(const lf_tile *tile, unsigned fault)
 typedef const void *lf_tile_fn(LF_TILE_PARAMS);
 
 /* Defines lf_tile_fn *const name[LF_ISA_COUNT], each of which returns `call`. */
-#define LF_TILE_FNS(name, call)                                                                    \
-    LF_FOR_EACH_ISA(const void *, name, (LF_TILE_PARAMS), (void)tile; (void)bound; (void)in;       \
-                    return (call))
+#define LF_TILE_FNS(name, call) LF_FOR_EACH_ISA(const void *, name, (LF_TILE_PARAMS), return (call))
 
 struct lf_op {
     const char *name;      /* of the device class */
@@ -56,7 +54,6 @@ struct lf_op {
     const char *args_type; /* the struct of tree/args.h that `bind` fills; NULL for none */
     size_t args_size;
 
-    bool typed;     /* the code depends on the types, and not just on their widths */
     bool stored;    /* `buffer` holds the rows as they are */
     bool uniform;   /* all rows are equal */
     bool staged;    /* on a GPU, passes the tile through shared memory */
@@ -68,7 +65,11 @@ struct lf_op {
     /* For an operation that streams memory: may a GPU thread load `vector` rows at once? */
     bool (*is_aligned)(const lf_instr *instr, const void *args, unsigned vector);
 
-    /* Writes the device class. By default it is name<type>, or name<type, from> with inputs. */
+    /* Replaces the instruction's types by those that stand for all that give the same code. By
+     * default only their widths count. */
+    void (*canonicalize)(lf_instr *instr);
+
+    /* Writes the device class. By default it is name<type>. */
     void (*spell)(lf_scope *s, lf_bytes *text, const lf_instr *instr);
 
     lf_tile_fn *(*cpu)(const lf_instr *instr, lf_isa isa);
@@ -76,7 +77,23 @@ struct lf_op {
 
 #define LF_OP_ARGS(type) .args_type = #type, .args_size = sizeof(type)
 
-/* 0 to 5 for values of 1 to 32 bytes. */
+/* The instruction for a node, with its inputs and arguments yet to be placed. */
+lf_instr lf_instr_of(const lf_node_spec *node);
+
+static inline bool lf_is_vector_aligned(const void *data, lf_ptype type, unsigned vector)
+{
+    return (uintptr_t)data % LF_MIN(vector * lf_ptype_size(type), 16) == 0;
+}
+
+/* For code that depends on width alone: instantiate it, and list the instances. */
+#define LF_EACH_WORD(X) X(u8) X(u16) X(u32) X(u64)
+#define LF_EACH_WIDTH(X) LF_EACH_WORD(X) X(u128) X(i256)
+/* clang-format off */
+#define LF_BY_WORD(name) {name##_u8, name##_u16, name##_u32, name##_u64}
+#define LF_BY_WIDTH(name) {name##_u8, name##_u16, name##_u32, name##_u64, name##_u128, name##_i256}
+/* clang-format on */
+
+/* The index into such a list: 0 to 5 for values of 1 to 32 bytes. */
 static inline unsigned lf_width_index(lf_ptype type)
 {
     return (unsigned)__builtin_ctzll(lf_ptype_size(type));

@@ -1,0 +1,85 @@
+cmake_minimum_required(VERSION 3.20)
+project(lanefold VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Compressed columns, decoded and computed on at the speed of the memory bus")
+
+option(LANEFOLD_DEVELOP "Build the tests and benchmarks, with warnings as errors" OFF)
+set(LANEFOLD_SANITIZE "" CACHE STRING "A list for -fsanitize=, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+include(GNUInstallDirs)
+find_package(Threads REQUIRED)
+
+add_compile_definitions(_GNU_SOURCE)
+# Tiles are read as whichever type an operation wants, and floats must round as on the GPU.
+add_compile_options(-fno-strict-aliasing -ffp-contract=off -fno-math-errno -fno-trapping-math
+                    -fopenmp-simd)
+if(LANEFOLD_DEVELOP)
+  add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-unused-parameter
+                      -Wno-missing-field-initializers
+                      $<$<COMPILE_LANGUAGE:C>:-Wmissing-prototypes> $<$<COMPILE_LANGUAGE:C>:-Wvla>)
+endif()
+add_compile_options($<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
+if(LANEFOLD_SANITIZE)
+  add_compile_options(-fsanitize=${LANEFOLD_SANITIZE} -fno-sanitize-recover=all -g1
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${LANEFOLD_SANITIZE})
+endif()
+
+# Device code is every CUDA header, and the C headers that those include.
+file(GLOB_RECURSE device_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src src/*.cuh)
+list(APPEND device_files
+     core/words.h
+     ops/convert.h
+     ops/operators.h
+     ops/search.h
+     tree/args.h)
+list(TRANSFORM device_files PREPEND ${PROJECT_SOURCE_DIR}/src/ OUTPUT_VARIABLE device_paths)
+add_custom_command(
+  OUTPUT embedded.c
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}/src "-DFILES=${device_files}"
+          -DOUTPUT=embedded.c -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  DEPENDS cmake/embed.cmake ${device_paths}
+  VERBATIM)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
+add_library(lanefold_objects OBJECT ${sources} embedded.c)
+target_include_directories(lanefold_objects PRIVATE include src)
+
+add_library(lanefold SHARED $<TARGET_OBJECTS:lanefold_objects>)
+add_library(lanefold_static STATIC $<TARGET_OBJECTS:lanefold_objects>)
+set_target_properties(lanefold PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+set_target_properties(lanefold_static PROPERTIES OUTPUT_NAME lanefold EXPORT_NAME static)
+foreach(library lanefold lanefold_static)
+  target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                               $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_link_libraries(${library} PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)
+endforeach()
+
+# For the project's own programs, which may also reach inside the library.
+add_library(lanefold_internal INTERFACE)
+target_include_directories(lanefold_internal INTERFACE src)
+target_link_libraries(lanefold_internal INTERFACE lanefold_static)
+
+file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
+if(command_sources)
+  add_executable(lanefold_command ${command_sources})
+  set_target_properties(lanefold_command PROPERTIES OUTPUT_NAME lanefold)
+  target_link_libraries(lanefold_command PRIVATE lanefold_internal)
+  install(TARGETS lanefold_command)
+endif()
+
+include(cmake/install.cmake)
+
+if(LANEFOLD_DEVELOP)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

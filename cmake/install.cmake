@@ -1,0 +1,13 @@
+include(CMakePackageConfigHelpers)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/lanefold)
+install(TARGETS lanefold lanefold_static EXPORT lanefold)
+install(DIRECTORY include/ TYPE INCLUDE)
+install(EXPORT lanefold NAMESPACE lanefold:: FILE lanefold-targets.cmake DESTINATION ${package_dir})
+write_basic_package_version_file(lanefold-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES cmake/lanefold-config.cmake ${PROJECT_BINARY_DIR}/lanefold-config-version.cmake
+        DESTINATION ${package_dir})
+
+file(RELATIVE_PATH LANEFOLD_PC_TO_PREFIX ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
+configure_file(cmake/lanefold.pc.in lanefold.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/lanefold.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

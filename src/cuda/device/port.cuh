@@ -1,0 +1,148 @@
+/* Every intrinsic and all PTX that the kernels use. The rest is plain C++17. */
+#pragma once
+
+#include "core/words.h"
+
+#define LF_FN __device__ __forceinline__
+#define LF_UNROLL _Pragma("unroll")
+
+template <bool IF, class Then, class Else> struct Choice {
+    using type = Then;
+};
+template <class Then, class Else> struct Choice<false, Then, Else> {
+    using type = Else;
+};
+template <bool IF, class Then, class Else> using Choose = typename Choice<IF, Then, Else>::type;
+
+template <class A, class B> constexpr bool is_same = false;
+template <class A> constexpr bool is_same<A, A> = true;
+
+template <class T> LF_FN constexpr T least(T a, T b)
+{
+    return b < a ? b : a;
+}
+
+template <class T> LF_FN constexpr T greatest(T a, T b)
+{
+    return b > a ? b : a;
+}
+
+template <class To, class From> LF_FN To bit_cast(From from)
+{
+    static_assert(sizeof(To) == sizeof(From));
+    To to;
+    memcpy(&to, &from, sizeof to);
+    return to;
+}
+
+/* Global memory. A T moves in the widest accesses, up to 16 bytes, that its size allows. */
+
+template <class T> struct Units {
+    using Unit = Choose<sizeof(T) == 1, u8,
+                        Choose<sizeof(T) == 2, u16,
+                               Choose<sizeof(T) == 4, u32, Choose<sizeof(T) == 8, uint2, uint4>>>>;
+    static constexpr u32 COUNT = sizeof(T) / sizeof(Unit);
+    Unit unit[COUNT];
+};
+
+/* For memory that this kernel does not write. */
+template <class T> LF_FN T load(const T *from)
+{
+    Units<T> units;
+    LF_UNROLL
+    for (u32 i = 0; i < units.COUNT; i++)
+        units.unit[i] = __ldg((const typename Units<T>::Unit *)from + i);
+    return bit_cast<T>(units);
+}
+
+/* For memory that this thread may write later. The compiler leaves it where it stands. */
+template <class T> LF_FN T load_now(const T *from)
+{
+    Units<T> units;
+    LF_UNROLL
+    for (u32 i = 0; i < units.COUNT; i++)
+        units.unit[i] = __ldca((const typename Units<T>::Unit *)from + i);
+    return bit_cast<T>(units);
+}
+
+template <class T> LF_FN void store(T *to, T value)
+{
+    const auto units = bit_cast<Units<T>>(value);
+    LF_UNROLL
+    for (u32 i = 0; i < units.COUNT; i++)
+#ifdef LF_STORE_WB
+        __stwb((typename Units<T>::Unit *)to + i, units.unit[i]);
+#else
+        __stcs((typename Units<T>::Unit *)to + i, units.unit[i]);
+#endif
+}
+
+LF_FN void atomic_or(u32 *word, u32 bits)
+{
+    atomicOr(word, bits);
+}
+
+/* Bits */
+
+LF_FN u32 count_ones(u32 x)
+{
+    return __popc(x);
+}
+
+LF_FN u32 reverse_bits(u32 x)
+{
+    return __brev(x);
+}
+
+/* The low word of high:low >> shift % 32. */
+LF_FN u32 funnel_right(u32 low, u32 high, u32 shift)
+{
+    return __funnelshift_r(low, high, shift);
+}
+
+/* Warps. All 32 lanes take part in each of these. */
+
+constexpr u32 ALL_LANES = ~0u;
+
+LF_FN void warp_sync()
+{
+    __syncwarp();
+}
+
+LF_FN u32 warp_ballot(bool vote)
+{
+    return __ballot_sync(ALL_LANES, vote);
+}
+
+LF_FN u32 warp_read(u32 x, u32 lane)
+{
+    return __shfl_sync(ALL_LANES, x, lane);
+}
+
+LF_FN u32 warp_read_xor(u32 x, u32 lane_mask)
+{
+    return __shfl_xor_sync(ALL_LANES, x, lane_mask);
+}
+
+LF_FN u32 warp_max(u32 x)
+{
+#if __CUDA_ARCH__ >= 800
+    return __reduce_max_sync(ALL_LANES, x);
+#else
+    for (u32 distance = 16; distance; distance /= 2)
+        x = greatest(x, warp_read_xor(x, distance));
+    return x;
+#endif
+}
+
+/* The sum of `x` over this lane and those below. */
+LF_FN u32 warp_scan(u32 x)
+{
+    LF_UNROLL
+    for (u32 distance = 1; distance < 32; distance *= 2) {
+        const u32 below = __shfl_up_sync(ALL_LANES, x, distance);
+        if (threadIdx.x % 32 >= distance)
+            x += below;
+    }
+    return x;
+}

@@ -1,0 +1,99 @@
+/* How rows are spread over threads.
+ *
+ * A warp evaluates a tile on its own, with no block-wide barrier. Each thread holds UNROLL vectors
+ * of VECTOR adjacent rows, placed so that every access of the warp is contiguous:
+ *
+ *     rows  | lane 0 | lane 1 | ... | lane 31 | lane 0 | lane 1 | ... | lane 31 | ...
+ *           `------------ vector 0 -----------'------------ vector 1 -----------'
+ *
+ * The generated source defines THREADS, VECTOR and UNROLL. Unaligned data is just VECTOR = 1.
+ *
+ * An operation is a class. Its constructor starts its loads, and its call operator turns input
+ * tiles into a result. A kernel constructs all before it calls any, so the loads overlap. */
+#pragma once
+
+#include "cuda/device/port.cuh"
+#include "tree/args.h"
+
+constexpr u32 WARPS = THREADS / 32, ITEMS = VECTOR * UNROLL, TILE_ROWS = 32 * ITEMS;
+
+using f16 = u16;
+
+template <class T> constexpr bool is_float = is_same<T, f32> || is_same<T, f64>;
+
+template <u32 BYTES>
+using Unsigned =
+    Choose<BYTES == 1, u8,
+           Choose<BYTES == 2, u16, Choose<BYTES == 4, u32, Choose<BYTES == 8, u64, u128>>>>;
+
+/* Tiles hold bits. Only the operations that compute give them a type. */
+template <class T> using Bits = Choose<is_same<T, bool> || (sizeof(T) > 8), T, Unsigned<sizeof(T)>>;
+
+template <class T, u32 COUNT> struct Items {
+    T item[COUNT];
+
+    LF_FN T &operator[](u32 i) { return item[i]; }
+    LF_FN const T &operator[](u32 i) const { return item[i]; }
+};
+
+/* One thread's share of a tile. */
+template <class T> using Tile = Items<T, ITEMS>;
+
+/* One vector as it lies in memory: narrow values share registers until they are used. */
+template <class T> struct alignas(least<u64>(VECTOR * sizeof(T), 16)) Vector {
+    using Word = Unsigned<least<u32>(VECTOR * sizeof(T), 4)>;
+    static constexpr u32 WORDS = VECTOR * sizeof(T) / sizeof(Word);
+    Word word[WORDS];
+
+    LF_FN static Vector of(const Tile<T> &tile, u32 u)
+    {
+        Items<T, VECTOR> items;
+        LF_UNROLL
+        for (u32 i = 0; i < VECTOR; i++)
+            items[i] = tile[u * VECTOR + i];
+        return bit_cast<Vector>(items);
+    }
+
+    LF_FN void spread(Tile<T> &tile, u32 u) const
+    {
+        const auto items = bit_cast<Items<T, VECTOR>>(*this);
+        LF_UNROLL
+        for (u32 i = 0; i < VECTOR; i++)
+            tile[u * VECTOR + i] = items[i];
+    }
+};
+
+struct Warp {
+    u64 first; /* the tile's first row, counted from the start of the piece */
+    u32 rows;  /* 1 to TILE_ROWS; items past these hold garbage, and must raise no fault */
+    u32 lane;
+    u8 *faults;
+
+    LF_FN Warp(const lf_span &span, u64 first, u8 *faults)
+        : first(first), rows(least<u64>(span.rows - first, TILE_ROWS)), lane(threadIdx.x % 32),
+          faults(faults)
+    {
+    }
+
+    /* Of this thread's item `i`, within the tile. */
+    LF_FN u32 row(u32 i) const { return (i / VECTOR * 32 + lane) * VECTOR + i % VECTOR; }
+    LF_FN bool is_live(u32 i) const { return row(i) < rows; }
+    LF_FN bool is_full() const { return rows == TILE_ROWS; }
+    LF_FN void raise(u32 fault) const { faults[fault] = 1; }
+};
+
+template <class Make> LF_FN auto make_tile(Make make)
+{
+    Tile<decltype(make(0))> tile;
+    LF_UNROLL
+    for (u32 i = 0; i < ITEMS; i++)
+        tile[i] = make(i);
+    return tile;
+}
+
+/* This warp's TILE_ROWS values of shared memory. Operations of one width take turns in it. */
+template <class T> LF_FN T *warp_stage()
+{
+    __shared__ uint4 stage[WARPS][TILE_ROWS * sizeof(T) / sizeof(uint4)];
+    return (T *)stage[threadIdx.x / 32];
+}

@@ -1,0 +1,76 @@
+/* One GPU, used as a guest: through its primary context, and never synchronised as a whole. */
+#pragma once
+
+#include "core/map.h"
+#include "core/threads.h"
+#include "cuda/driver.h"
+#include "cuda/nvrtc.h"
+
+#include <pthread.h>
+
+#define LF_STAGE_BYTES ((size_t)2 << 20)
+
+/* Pinned host memory with a stream of its own, lent to one thread at a time. */
+typedef struct lf_stage {
+    struct lf_stage *next;
+    void *stream;
+    char *data; /* LF_STAGE_BYTES */
+} lf_stage;
+
+typedef struct lf_gpu {
+    lf_object object;
+    int ordinal, device;
+    int capability; /* 90 for sm_90 */
+    int multiprocessors;
+    size_t memory_bytes;
+    char name[128];
+    lf_target target;
+    void *context, *pool;
+    void *stream; /* for allocation alone, so always near idle */
+
+    pthread_mutex_t lock; /* over the rest */
+    lf_stage *stages;
+    lf_bytes fault_pages;
+    uint8_t *free_faults;
+    lf_map kernel_index;
+    struct lf_kernel *kernels;
+
+    char cache_path[];
+} lf_gpu;
+
+/* The pool keeps up to `retained_bytes` of freed memory; 0 for an eighth of the card's. */
+lf_gpu *lf_gpu_open(lf_scope *s, int ordinal, uint64_t retained_bytes, const char *cache_path);
+
+/* Driver calls go between these two. Leave only if entering succeeded. */
+bool lf_gpu_enter(lf_scope *s, const lf_gpu *gpu);
+void lf_gpu_leave(void);
+
+/* The rest enter by themselves. */
+
+/* Memory that any stream may use at once. */
+void *lf_gpu_allocate(lf_scope *s, lf_gpu *gpu, size_t bytes);
+
+/* The memory is reused only after the work now queued on the default stream, and on the streams
+ * that block with it. */
+void lf_gpu_free(lf_gpu *gpu, void *data);
+
+bool lf_gpu_wait(lf_scope *s, const lf_gpu *gpu, void *stream);
+
+/* Return a stage only when its stream is idle. */
+lf_stage *lf_gpu_borrow_stage(lf_scope *s, lf_gpu *gpu);
+void lf_gpu_return_stage(lf_gpu *gpu, lf_stage *stage);
+
+/* LF_FAULT_COUNT zeroed bytes of host memory that kernels can write, so that reading them takes no
+ * copy. */
+uint8_t *lf_gpu_borrow_faults(lf_scope *s, lf_gpu *gpu);
+void lf_gpu_return_faults(lf_gpu *gpu, uint8_t *faults);
+
+/* kernels.c */
+
+/* Gives the function "lf_kernel" of each source: from memory, from disk, or compiled in parallel.
+ * They last as long as `gpu`. Adds the number compiled to `*compiled`. */
+bool lf_gpu_kernels(lf_scope *s, lf_gpu *gpu, lf_threads *threads, const char *const *sources,
+                    size_t count, void **functions, uint64_t *compiled);
+
+/* `unload` is false where the driver can no longer be called. */
+void lf_gpu_drop_kernels(lf_gpu *gpu, bool unload);

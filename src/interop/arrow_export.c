@@ -1,0 +1,144 @@
+/* Each exported struct owns one block, with its children inside. A consumer may move a child out,
+ * so a child owns a block of its own too. */
+#include "interop/arrow.h"
+
+#include "core/arrow_format.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void *new_block(lf_scope *s, size_t bytes)
+{
+    void *block = lf_ok(s) ? calloc(1, bytes) : NULL;
+
+    return block ? block : lf_fail(s, LF_NO_MEMORY, "out of host memory");
+}
+
+static void release_schema(struct ArrowSchema *schema)
+{
+    for (int64_t i = 0; i < schema->n_children; i++)
+        if (schema->children[i]->release)
+            schema->children[i]->release(schema->children[i]);
+    free(schema->private_data);
+    schema->release = NULL;
+}
+
+bool lf_export_schema(lf_scope *s, const lf_type *type, const char *name, struct ArrowSchema *out)
+{
+    const char *format = lf_format_of_type(s, type);
+    struct ArrowSchema *children;
+    size_t count;
+    char *text;
+
+    *out = (struct ArrowSchema){0};
+    if (!lf_ok(s))
+        return false;
+    count = type->field_count;
+    children =
+        new_block(s, count * (sizeof *out + sizeof(void *)) + strlen(format) + strlen(name) + 2);
+    if (!children)
+        return false;
+    out->children = (struct ArrowSchema **)(children + count);
+    out->format = text = (char *)(out->children + count);
+    out->name = text = stpcpy(text, format) + 1;
+    memcpy(text, name, strlen(name) + 1);
+    out->flags = type->nullable ? ARROW_FLAG_NULLABLE : 0;
+    out->n_children = (int64_t)count;
+    out->private_data = children;
+    out->release = release_schema;
+    for (size_t i = 0; i < count; i++)
+        lf_export_schema(s, type->fields[i].type, type->fields[i].name,
+                         out->children[i] = &children[i]);
+    if (!lf_ok(s))
+        release_schema(out);
+    return lf_ok(s);
+}
+
+typedef struct exported {
+    lf_array *array;
+    const void *buffers[2];
+    struct ArrowArray children[];
+} exported;
+
+static void release_array(struct ArrowArray *array)
+{
+    exported *block = array->private_data;
+
+    for (int64_t i = 0; i < array->n_children; i++)
+        if (array->children[i]->release)
+            array->children[i]->release(array->children[i]);
+    lf_release(block->array);
+    free(block);
+    array->release = NULL;
+}
+
+/* The address of a decoded tree. `device` is that of the trees so far, or negative. */
+static const void *address_of(lf_scope *s, const lf_node *tree, lf_device *device)
+{
+    uint64_t offset;
+    const lf_node *leaf = lf_node_unwrap(tree, &offset);
+
+    if ((leaf->is.op != &lf_op_plain && leaf->is.op != &lf_op_bits) || offset % 8)
+        return lf_fail(s, LF_INVALID, "only a decoded array can be exported: call lf_decode first");
+    if (*device >= LF_HOST && *device != leaf->device)
+        return lf_fail(s, LF_INVALID, "an exported array must lie on one device");
+    *device = leaf->device;
+    return offset ? leaf->is.buffer->data + offset / 8 : leaf->is.buffer->data;
+}
+
+static void export_array(lf_scope *s, lf_array *array, lf_device *device, struct ArrowArray *out)
+{
+    const size_t count = array->child_count;
+    exported *block = new_block(s, sizeof *block + count * (sizeof *out + sizeof(void *)));
+
+    if (!block)
+        return;
+    block->array = lf_retain(array);
+    *out = (struct ArrowArray){
+        .length = (int64_t)array->length,
+        .null_count = array->validity ? -1 : 0,
+        .n_buffers = array->values ? 2 : 1,
+        .n_children = (int64_t)count,
+        .buffers = block->buffers,
+        .children = (struct ArrowArray **)(block->children + count),
+        .release = release_array,
+        .private_data = block,
+    };
+    if (array->validity)
+        block->buffers[0] = address_of(s, array->validity, device);
+    if (array->values)
+        block->buffers[1] = address_of(s, array->values, device);
+    if (array->type->kind == LF_KIND_NULL) {
+        out->n_buffers = 0;
+        out->null_count = out->length;
+    }
+    for (size_t i = 0; i < count; i++)
+        export_array(s, array->children[i], device, out->children[i] = &block->children[i]);
+    if (!lf_ok(s))
+        release_array(out);
+}
+
+bool lf_export_array(lf_scope *s, lf_array *array, struct ArrowDeviceArray *out)
+{
+    lf_device device = -1;
+
+    *out = (struct ArrowDeviceArray){0};
+    if (lf_ok(s))
+        export_array(s, array, &device, &out->array);
+    out->device_type = device > LF_HOST ? ARROW_DEVICE_CUDA : ARROW_DEVICE_CPU;
+    out->device_id = device > LF_HOST ? device - 1 : -1;
+    return lf_ok(s);
+}
+
+lf_status lf_export_arrow(lf_array *array, struct ArrowSchema *schema, struct ArrowDeviceArray *out,
+                          lf_error *err)
+{
+    lf_scope s = lf_scope_open(err);
+    const lf_type *type = lf_given(&s, array) ? array->type : NULL;
+
+    if (schema)
+        lf_export_schema(&s, type, "", schema);
+    if (out && !lf_export_array(&s, array, out) && schema && schema->release)
+        schema->release(schema);
+    return lf_scope_close(&s);
+}

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "cuda/device/tile.cuh"
+
+template <class T> struct Gather {
+    const T *values;
+    u64 last;
+
+    LF_FN Gather(const Warp &, const lf_gather_args &args)
+        : values((const T *)args.values), last(args.count - 1)
+    {
+    }
+
+    template <class Code> LF_FN Tile<T> operator()(const Warp &w, const Tile<Code> &given) const
+    {
+        using Index = Unsigned<greatest<u32>(sizeof(Code), 4)>;
+        const Index limit = least<u64>(last, Index(-1));
+        auto codes = make_tile([&](u32 i) { return Index(given[i]); });
+        Index highest = 0;
+
+        LF_UNROLL
+        for (u32 i = 0; i < ITEMS; i++)
+            highest = greatest(highest, codes[i]);
+        if (highest > limit) { /* corrupt, or just garbage past the end of the piece */
+            bool corrupt = false;
+            LF_UNROLL
+            for (u32 i = 0; i < ITEMS; i++) {
+                corrupt |= codes[i] > limit && w.is_live(i);
+                codes[i] = least(codes[i], limit);
+            }
+            if (corrupt)
+                w.raise(LF_FAULT_CODE);
+        }
+        return make_tile([&](u32 i) { return load(values + codes[i]); });
+    }
+};

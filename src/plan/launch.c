@@ -1,0 +1,230 @@
+#include "plan/launch.h"
+
+#include "cuda/gpu.h"
+#include "runtime/transfer.h"
+
+#include <string.h>
+
+#define MOST_GRID_X (UINT32_C(1) << 30)
+#define MOST_GRID_Y 65535
+#define MOST_LONE_BYTES 2048 /* of the 4096 that kernel parameters may take */
+
+/* The first kernel parameter. For a lone piece, its descriptor stands in place of `table`. */
+typedef struct pieces_head {
+    uint8_t *faults;
+    _Alignas(16) const char *table;
+} pieces_head;
+
+typedef struct launch {
+    lf_step step;
+    void *function;
+    unsigned blocks, threads;
+    size_t pieces, stride;
+    lf_bytes head, args;
+    lf_bytes source, table; /* until the plan is sealed */
+} launch;
+
+static void run(lf_scope *s, lf_step *step, lf_stream stream)
+{
+    const launch *l = (launch *)step;
+    void *params[] = {l->head.data, l->args.data};
+    pieces_head later;
+
+    for (size_t done = 0; done < l->pieces; done += MOST_GRID_Y) {
+        if (done) {
+            params[0] = memcpy(&later, l->head.data, sizeof later);
+            later.table += done * l->stride;
+        }
+        (void)lf_cu(s, cuLaunchKernel, l->function, l->blocks,
+                    (unsigned)LF_MIN(l->pieces - done, MOST_GRID_Y), 1, l->threads, 1, 1, 0, stream,
+                    params, NULL);
+    }
+}
+
+static void finalize(void *self)
+{
+    launch *l = self;
+
+    lf_bytes_free(&l->head);
+    lf_bytes_free(&l->args);
+    lf_bytes_free(&l->source);
+    lf_bytes_free(&l->table);
+}
+
+static launch *add_launch(lf_scope *s, lf_plan *plan, const void *args, size_t args_size)
+{
+    launch *l = lf_plan_add_step(s, plan, sizeof *l, run, finalize);
+
+    if (!l)
+        return NULL;
+    l->pieces = 1;
+    lf_bytes_add(s, &l->head, &(pieces_head){.faults = plan->faults}, sizeof(pieces_head));
+    lf_bytes_add(s, &l->args, args, args_size);
+    lf_bytes_add(s, &l->args, NULL, 16); /* for the padding that the device may see */
+    lf_bytes_add(s, &plan->launches, &l, sizeof(void *));
+    return lf_ok(s) ? l : NULL;
+}
+
+void lf_plan_launch_source(lf_scope *s, lf_plan *plan, const char *source, unsigned blocks,
+                           unsigned threads, const void *args, size_t args_size)
+{
+    launch *l = blocks ? add_launch(s, plan, args, args_size) : NULL;
+
+    if (l) {
+        l->blocks = blocks;
+        l->threads = threads;
+        lf_bytes_add(s, &l->source, source, strlen(source));
+    }
+}
+
+static bool is_aligned(const lf_program *program, const lf_sink *sink, const lf_span *span,
+                       unsigned vector)
+{
+    for (size_t i = 0; i < program->length; i++) {
+        const lf_instr *instr = &program->code[i];
+
+        if (instr->op->is_aligned &&
+            !instr->op->is_aligned(instr, (const char *)span + instr->args_at, vector))
+            return false;
+    }
+    return !sink->is_aligned || sink->is_aligned(program, span, vector);
+}
+
+/* The grid is a rectangle, so that a block finds its piece with no search. A long piece takes
+ * several of its rows. This is the widest rectangle in which few blocks are idle. */
+static uint64_t grid_width(const lf_span *const *spans, size_t count, uint64_t block_rows)
+{
+    uint64_t busy = 0, width = 1;
+
+    for (size_t i = 0; i < count; i++) {
+        busy += lf_div_up(spans[i]->rows, block_rows);
+        width = LF_MAX(width, lf_div_up(spans[i]->rows, block_rows));
+    }
+    for (width = LF_MIN(width, MOST_GRID_X);; width = lf_div_up(width, 2)) {
+        uint64_t blocks = 0;
+
+        for (size_t i = 0; i < count; i++)
+            blocks += lf_div_up(spans[i]->rows, width * block_rows) * width;
+        if (blocks - busy <= busy / 16 + 256)
+            return width;
+    }
+}
+
+static void launch_pieces(lf_scope *s, const lf_pass *pass, const lf_program *program,
+                          const lf_sink *sink, const lf_span *const *spans, size_t count,
+                          unsigned vector)
+{
+    launch *l = count ? add_launch(s, pass->plan, sink->args, sink->args_size) : NULL;
+    uint64_t block_rows;
+    lf_policy policy;
+    bool lone;
+
+    if (!l)
+        return;
+    policy = lf_policy_choose(pass->plan->context, program, vector, pass->rows);
+    block_rows = sink->adjust ? sink->adjust(sink, program, &policy) : lf_policy_block_rows(policy);
+    l->threads = policy.threads;
+    l->blocks = (unsigned)grid_width(spans, count, block_rows);
+    l->stride = program->stride;
+    for (size_t i = 0; i < count; i++) {
+        for (uint64_t skip = 0; lf_ok(s) && skip < spans[i]->rows; skip += l->blocks * block_rows) {
+            lf_span *copy = lf_bytes_add(s, &l->table, spans[i], l->stride);
+
+            if (copy)
+                copy->skip = skip;
+        }
+    }
+    l->pieces = l->table.size / l->stride;
+
+    /* Among other pieces a lone one takes the table form too, which spares a second kernel. */
+    lone = l->pieces == 1 && pass->piece_count <= 2 && l->stride <= MOST_LONE_BYTES;
+    if (lone) {
+        l->head.size = offsetof(pieces_head, table);
+        lf_bytes_add(s, &l->head, l->table.data, l->stride);
+        lf_bytes_free(&l->table);
+    }
+    lf_write_kernel(s, &l->source, program, sink, policy, lone);
+}
+
+void lf_plan_launch(lf_scope *s, lf_pass *pass, const lf_sink *sink)
+{
+    for (size_t g = 0; lf_ok(s) && g < lf_pass_group_count(pass); g++) {
+        const lf_group *group = lf_pass_group(pass, g);
+        const lf_program *program = &group->program;
+        const unsigned vector = lf_widest_vector(program, sink->writes_roots);
+        const size_t count = lf_group_size(group);
+        const lf_span **spans = lf_scope_alloc(s, 2 * count, sizeof(void *));
+        size_t aligned = 0, unaligned = 0;
+
+        for (size_t i = 0; spans && i < count; i++) {
+            const lf_span *span = lf_group_piece(group, i);
+
+            if (vector > 1 && is_aligned(program, sink, span, vector))
+                spans[aligned++] = span;
+            else
+                spans[count + unaligned++] = span;
+        }
+        if (spans) {
+            launch_pieces(s, pass, program, sink, spans, aligned, vector);
+            launch_pieces(s, pass, program, sink, spans + count, unaligned, 1);
+        }
+    }
+}
+
+static void upload_tables(lf_scope *s, lf_plan *plan, launch *const *launches, size_t count)
+{
+    lf_bytes *all = lf_bytes_new(s);
+    char *table;
+
+    for (size_t i = 0; i < count; i++)
+        lf_bytes_add(s, all, launches[i]->table.data, launches[i]->table.size);
+    if (!lf_ok(s) || !all->size || !(table = lf_plan_scratch(s, plan, all->size)))
+        return;
+    lf_copy_to_gpu(s, plan->context, table, all->data, all->size);
+    for (size_t i = 0; i < count; table += launches[i++]->table.size)
+        if (launches[i]->table.size)
+            LF_ITEMS(launches[i]->head, pieces_head)->table = table;
+}
+
+static void load_kernels(lf_scope *s, lf_plan *plan, launch *const *launches, size_t count)
+{
+    const char **sources = lf_scope_alloc(s, count, sizeof(void *));
+    void **functions = lf_scope_alloc(s, count, sizeof(void *));
+    size_t *kernel_of = lf_scope_alloc(s, count, sizeof(size_t)), distinct = 0;
+    lf_map seen = {0};
+
+    for (size_t i = 0; lf_ok(s) && i < count; i++) {
+        const lf_bytes *source = &launches[i]->source;
+        lf_map_value *earlier = lf_map_at(s, &seen, NULL, lf_hash(0, source->data, source->size));
+
+        if (!earlier)
+            break;
+        if (!earlier->number || strcmp(sources[earlier->number - 1], source->data) != 0) {
+            sources[distinct] = source->data;
+            earlier->number = ++distinct;
+        }
+        kernel_of[i] = earlier->number - 1;
+    }
+    lf_map_free(&seen);
+    plan->measures[LF_PLAN_KERNELS] = distinct;
+    if (lf_ok(s) && lf_gpu_kernels(s, plan->context->gpu, plan->context->threads, sources, distinct,
+                                   functions, &plan->measures[LF_PLAN_COMPILED]))
+        for (size_t i = 0; i < count; i++)
+            launches[i]->function = functions[kernel_of[i]];
+}
+
+void lf_launches_seal(lf_scope *s, lf_plan *plan)
+{
+    launch *const *launches = LF_ITEMS(plan->launches, launch *);
+    const size_t count = LF_ITEM_COUNT(plan->launches, void *);
+    const uint64_t start = lf_nanos();
+
+    load_kernels(s, plan, launches, count);
+    plan->measures[LF_PLAN_COMPILE_NANOS] = lf_nanos() - start;
+    upload_tables(s, plan, launches, count);
+    for (size_t i = 0; i < count; i++) {
+        plan->measures[LF_PLAN_LAUNCHES] += lf_div_up(launches[i]->pieces, MOST_GRID_Y);
+        lf_bytes_free(&launches[i]->source);
+        lf_bytes_free(&launches[i]->table);
+    }
+}

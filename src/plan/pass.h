@@ -1,0 +1,64 @@
+/* A pass is one sweep of a sink over trees.
+ *
+ * The trees are cut into *pieces*, ranges of rows over which none of them changes chunk. A piece
+ * flattens to a program and a descriptor: an lf_span, then each instruction's arguments. Pieces
+ * with the same program form a *group*, and a group takes one kernel launch. */
+#pragma once
+
+#include "plan/plan.h"
+#include "tree/op.h"
+
+typedef struct lf_program {
+    const lf_instr *code;
+    size_t length;
+    const uint16_t *roots; /* the instructions whose results the sink gets */
+    size_t root_count;
+    size_t stride; /* the bytes of a descriptor, a multiple of 16 */
+} lf_program;
+
+typedef struct lf_group {
+    lf_object object;
+    struct lf_group *similar; /* with the same hash */
+    lf_program program;
+    lf_bytes pieces; /* descriptors */
+} lf_group;
+
+typedef struct lf_pass {
+    lf_object object;
+    lf_plan *plan;
+    lf_bytes groups; /* lf_group pointers */
+    lf_map index;
+    uint64_t rows, piece_count;
+} lf_pass;
+
+lf_pass *lf_pass_new(lf_scope *s, lf_plan *plan);
+
+/* What lf_pass_add cut its trees into. */
+typedef struct lf_cut {
+    uint64_t tiles;  /* the lf_span.tile that one more piece would have */
+    uint64_t starts; /* the first rows of all pieces, ORed */
+} lf_cut;
+
+/* Adds trees of one length, to be evaluated side by side. Their spans get the `target` and `mode`
+ * of `sink`, and their tables become pending stores of the plan. */
+lf_cut lf_pass_add(lf_scope *s, lf_pass *pass, lf_node *const *roots, size_t count, lf_span sink);
+
+static inline size_t lf_pass_group_count(const lf_pass *pass)
+{
+    return LF_ITEM_COUNT(pass->groups, void *);
+}
+
+static inline lf_group *lf_pass_group(const lf_pass *pass, size_t index)
+{
+    return LF_ITEMS(pass->groups, lf_group *)[index];
+}
+
+static inline size_t lf_group_size(const lf_group *group)
+{
+    return group->pieces.size / group->program.stride;
+}
+
+static inline lf_span *lf_group_piece(const lf_group *group, size_t index)
+{
+    return (lf_span *)(group->pieces.data + index * group->program.stride);
+}

@@ -1,0 +1,250 @@
+#include "plan/plan.h"
+
+#include "cuda/gpu.h"
+#include "plan/launch.h"
+#include "runtime/transfer.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static void drop_building_state(lf_plan *plan)
+{
+    lf_map_free(&plan->tables);
+    lf_bytes_free(&plan->stores);
+    lf_bytes_free(&plan->launches);
+}
+
+static void finalize(void *self)
+{
+    lf_plan *plan = self;
+    lf_gpu *gpu = plan->context->gpu;
+    lf_scope s = lf_scope_open(NULL);
+
+    if (gpu && plan->in_flight)
+        lf_gpu_wait(&s, gpu, plan->stream);
+    if (gpu && plan->faults)
+        lf_gpu_return_faults(gpu, plan->faults);
+    for (size_t i = LF_ITEM_COUNT(plan->kept, void *); i--;)
+        lf_release(LF_ITEMS(plan->kept, void *)[i]);
+    drop_building_state(plan);
+    lf_bytes_free(&plan->kept);
+    lf_bytes_free(&plan->steps);
+    lf_bytes_free(&plan->results);
+    lf_release(plan->context);
+}
+
+lf_plan *lf_plan_new(lf_scope *s, lf_context *context)
+{
+    lf_plan *plan = lf_given(s, context) ? lf_scope_new(s, sizeof *plan, finalize) : NULL;
+
+    if (!plan)
+        return NULL;
+    plan->context = lf_retain(context);
+    plan->faults = context->gpu ? lf_gpu_borrow_faults(s, context->gpu) : plan->host_faults;
+    return lf_ok(s) ? plan : NULL;
+}
+
+void *lf_plan_keep(lf_scope *s, lf_plan *plan, const void *object)
+{
+    if (!lf_ok(s) || !lf_bytes_add(s, &plan->kept, &object, sizeof object))
+        return NULL;
+    return lf_retain(object);
+}
+
+lf_array *lf_plan_input(lf_scope *s, lf_plan *plan, lf_array *array)
+{
+    if (!lf_given(s, array))
+        return NULL;
+    return lf_plan_keep(s, plan, lf_move_array(s, plan->context, array, plan->context->device));
+}
+
+static lf_buffer *allocate(lf_scope *s, lf_plan *plan, lf_plan_measure use, uint64_t bytes)
+{
+    const uint64_t limit = plan->context->options.max_decoded_bytes;
+    const uint64_t held =
+        plan->measures[LF_PLAN_SCRATCH_BYTES] + plan->measures[LF_PLAN_RESULT_BYTES];
+
+    if (bytes > limit - held)
+        return lf_fail(s, LF_LIMIT,
+                       "this takes at least %" PRIu64 " decoded bytes, past the limit of %" PRIu64,
+                       held + bytes, limit);
+    plan->measures[use] += bytes;
+    return lf_plan_keep(s, plan, lf_allocate(s, plan->context, plan->context->device, bytes));
+}
+
+lf_buffer *lf_plan_buffer(lf_scope *s, lf_plan *plan, uint64_t bytes)
+{
+    return lf_ok(s) ? allocate(s, plan, LF_PLAN_RESULT_BYTES, bytes) : NULL;
+}
+
+/* A file has thousands of small tables. They share slabs that grow with the scratch so far. */
+void *lf_plan_scratch(lf_scope *s, lf_plan *plan, uint64_t bytes)
+{
+    uint64_t slab_bytes;
+    const lf_buffer *slab;
+
+    if (!lf_ok(s))
+        return NULL;
+    bytes = lf_round_up(LF_MAX(bytes, 1), 64);
+    if (bytes > plan->slab_bytes) {
+        slab_bytes = lf_round_up(plan->measures[LF_PLAN_SCRATCH_BYTES] / 4 + 1024, 64);
+        slab = allocate(s, plan, LF_PLAN_SCRATCH_BYTES, LF_MAX(bytes, slab_bytes));
+        if (!slab || bytes >= slab_bytes)
+            return slab ? slab->data : NULL;
+        plan->slab = slab->data;
+        plan->slab_bytes = slab_bytes;
+    }
+    plan->slab += bytes;
+    plan->slab_bytes -= bytes;
+    return plan->slab - bytes;
+}
+
+void *lf_plan_add_step(lf_scope *s, lf_plan *plan, size_t bytes,
+                       void (*run)(lf_scope *s, lf_step *step, lf_stream stream),
+                       void (*finalize_step)(void *self))
+{
+    lf_step *step;
+
+    lf_plan_flush(s, plan);
+    step = lf_plan_keep(s, plan, lf_scope_new(s, bytes, finalize_step));
+    if (!step || !lf_bytes_add(s, &plan->steps, &step, sizeof(void *)))
+        return NULL;
+    step->run = run;
+    return step;
+}
+
+typedef struct clearing {
+    lf_step step;
+    bool on_gpu;
+    void *data;
+    uint64_t bytes;
+} clearing;
+
+static void run_clear(lf_scope *s, lf_step *step, lf_stream stream)
+{
+    const clearing *clear = (clearing *)step;
+
+    if (clear->on_gpu)
+        (void)lf_cu(s, cuMemsetD8Async, clear->data, 0, clear->bytes, stream);
+    else
+        memset(clear->data, 0, clear->bytes);
+}
+
+void lf_plan_clear(lf_scope *s, lf_plan *plan, void *data, uint64_t bytes)
+{
+    clearing *clear = bytes ? lf_plan_add_step(s, plan, sizeof *clear, run_clear, NULL) : NULL;
+
+    if (clear) {
+        clear->on_gpu = plan->context->gpu != NULL;
+        clear->data = data;
+        clear->bytes = bytes;
+    }
+}
+
+void lf_plan_add_result(lf_scope *s, lf_plan *plan, lf_array *result)
+{
+    if (lf_plan_keep(s, plan, result))
+        lf_bytes_add(s, &plan->results, &result, sizeof(void *));
+}
+
+lf_plan *lf_plan_seal(lf_scope *s, lf_plan *plan)
+{
+    lf_plan_flush(s, plan);
+    if (!lf_ok(s))
+        return NULL;
+    if (plan->launches.size)
+        lf_launches_seal(s, plan);
+    drop_building_state(plan);
+    return lf_ok(s) ? plan : NULL;
+}
+
+static void run(lf_scope *s, lf_plan *plan, lf_stream stream)
+{
+    const lf_gpu *gpu = plan->context->gpu;
+
+    if (gpu && !lf_gpu_enter(s, gpu))
+        return;
+    plan->stream = stream;
+    plan->in_flight = true;
+    for (size_t i = 0; lf_ok(s) && i < LF_ITEM_COUNT(plan->steps, void *); i++) {
+        lf_step *step = LF_ITEMS(plan->steps, lf_step *)[i];
+
+        step->run(s, step, stream);
+    }
+    if (gpu)
+        lf_gpu_leave();
+}
+
+static void wait_for(lf_scope *s, lf_plan *plan)
+{
+    /* Causes come before what they may lead to. */
+    static const struct {
+        unsigned fault;
+        lf_status status;
+        const char *message;
+    } reports[] = {
+        {LF_FAULT_ORDER, LF_CORRUPT, "patch indices or run ends are not in ascending order"},
+        {LF_FAULT_CODE, LF_CORRUPT, "a dictionary code or a run lies past the end of its values"},
+        {LF_FAULT_OFFSET, LF_CORRUPT, "offsets or lengths do not fit their data"},
+        {LF_FAULT_INDEX, LF_INVALID, "a row index is out of range"},
+        {LF_FAULT_DIVISION, LF_ARITHMETIC, "division by zero"},
+        {LF_FAULT_OVERFLOW, LF_ARITHMETIC, "overflow: an exact result does not fit its type"},
+        {LF_FAULT_CAPACITY, LF_INVALID, "the result does not fit in the output given"},
+    };
+
+    if (plan->context->gpu && !lf_gpu_wait(s, plan->context->gpu, plan->stream))
+        return;
+    plan->in_flight = false;
+    for (size_t i = 0; i < LF_COUNT(reports); i++)
+        if (plan->faults[reports[i].fault])
+            lf_scope_fail(s, reports[i].status, "%s", reports[i].message);
+    memset(plan->faults, 0, LF_FAULT_COUNT);
+}
+
+bool lf_plan_execute(lf_scope *s, lf_plan *plan, lf_stream stream)
+{
+    if (lf_ok(s))
+        run(s, plan, stream);
+    if (lf_ok(s))
+        wait_for(s, plan);
+    return lf_ok(s);
+}
+
+lf_status lf_plan_run(lf_plan *plan, lf_stream stream, lf_error *err)
+{
+    lf_scope s = lf_scope_open(err);
+
+    if (lf_given(&s, plan))
+        run(&s, plan, stream);
+    return lf_scope_close(&s);
+}
+
+lf_status lf_plan_wait(lf_plan *plan, lf_error *err)
+{
+    lf_scope s = lf_scope_open(err);
+
+    if (lf_given(&s, plan))
+        wait_for(&s, plan);
+    return lf_scope_close(&s);
+}
+
+lf_status lf_plan_result(lf_plan *plan, size_t index, lf_array **out, lf_error *err)
+{
+    lf_scope s = lf_scope_open(err);
+    lf_array *result = NULL;
+
+    if (lf_given(&s, plan) && lf_require(&s, index < LF_ITEM_COUNT(plan->results, void *),
+                                         LF_INVALID, "the plan has no result %zu", index))
+        result = LF_ITEMS(plan->results, lf_array *)[index];
+    return lf_scope_return(&s, result, out);
+}
+
+void lf_plan_release(lf_plan *plan)
+{
+    lf_release(plan);
+}
+
+uint64_t lf_plan_get(const lf_plan *plan, lf_plan_measure measure)
+{
+    return (size_t)measure < LF_COUNT(plan->measures) ? plan->measures[measure] : 0;
+}

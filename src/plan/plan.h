@@ -1,0 +1,81 @@
+/* A plan is a list of steps over memory that is allocated while it is built.
+ *
+ * To build one: lf_plan_new; lf_plan_input for each array; lf_plan_store, or a sink's own passes
+ * (plan/pass.h) and steps; lf_plan_add_result; lf_plan_seal. */
+#pragma once
+
+#include "array/array.h"
+#include "core/map.h"
+#include "runtime/context.h"
+
+#include <lanefold/decode.h>
+
+/* The head of a step. On a GPU, `run` is called inside the context and only queues work. */
+typedef struct lf_step {
+    lf_object object;
+    void (*run)(lf_scope *s, struct lf_step *step, lf_stream stream);
+} lf_step;
+
+struct lf_plan {
+    lf_object object;
+    lf_context *context;
+    lf_bytes steps, results, kept; /* pointers; `kept` owns those of all three */
+    uint8_t *faults;
+    uint8_t host_faults[LF_FAULT_COUNT];
+    lf_stream stream;
+    bool in_flight;
+    uint64_t measures[LF_PLAN_RESULT_BYTES + 1];
+
+    /* While it is built */
+    lf_map tables;   /* node to address */
+    lf_bytes stores; /* lf_store entries that no step does yet */
+    lf_bytes launches;
+    char *slab; /* what is left of the latest block of scratch */
+    size_t slab_bytes;
+};
+
+lf_plan *lf_plan_new(lf_scope *s, lf_context *context);
+
+/* Keeps `object` alive with the plan, and returns it. */
+void *lf_plan_keep(lf_scope *s, lf_plan *plan, const void *object);
+
+/* `array` on the plan's device, kept. Plan only with trees that came through here. */
+lf_array *lf_plan_input(lf_scope *s, lf_plan *plan, lf_array *array);
+
+/* Memory on the plan's device, not zeroed and aligned to 64 bytes: for the plan's own use, and for
+ * a result. Both count toward the context's max_decoded_bytes. */
+void *lf_plan_scratch(lf_scope *s, lf_plan *plan, uint64_t bytes);
+lf_buffer *lf_plan_buffer(lf_scope *s, lf_plan *plan, uint64_t bytes);
+
+/* Appends a zeroed step of `bytes` bytes that starts with an lf_step, after all pending stores. */
+void *lf_plan_add_step(lf_scope *s, lf_plan *plan, size_t bytes,
+                       void (*run)(lf_scope *s, lf_step *step, lf_stream stream),
+                       void (*finalize)(void *self));
+
+/* Appends a step that zeroes memory. */
+void lf_plan_clear(lf_scope *s, lf_plan *plan, void *data, uint64_t bytes);
+
+void lf_plan_add_result(lf_scope *s, lf_plan *plan, lf_array *result);
+
+/* Compiles the kernels and uploads their descriptors. Returns the plan, ready to run. */
+lf_plan *lf_plan_seal(lf_scope *s, lf_plan *plan);
+
+/* Runs a sealed plan and waits for it. */
+bool lf_plan_execute(lf_scope *s, lf_plan *plan, lf_stream stream);
+
+/* store.c */
+
+typedef struct lf_store {
+    lf_node *tree;
+    void *target;
+} lf_store;
+
+/* Has `tree` written to `target`, as values or as a bitmap. Stores stay pending until the next
+ * step is added, so that all of one shape share a launch; they must not depend on one another. */
+void lf_plan_store(lf_scope *s, lf_plan *plan, lf_node *tree, void *target);
+
+/* Turns the pending stores into steps. */
+void lf_plan_flush(lf_scope *s, lf_plan *plan);
+
+/* The address of the rows of `tree`, for later steps: its own, or scratch that it is stored to. */
+const void *lf_plan_table(lf_scope *s, lf_plan *plan, lf_node *tree);

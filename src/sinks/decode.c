@@ -1,0 +1,107 @@
+#include "sinks/decode.h"
+
+#include <inttypes.h>
+
+static uint64_t bytes_written(const lf_node *tree)
+{
+    if (tree->is.type == LF_BOOL)
+        return lf_div_up(tree->is.length, 64) * 8;
+    return lf_ptype_bytes(tree->is.type, tree->is.length);
+}
+
+static lf_node *store_in(lf_scope *s, lf_plan *plan, lf_node *tree, lf_buffer *buffer)
+{
+    lf_node *stored = buffer ? lf_node_plain(s, tree->is.type, buffer, tree->is.length) : NULL;
+
+    if (stored)
+        lf_plan_store(s, plan, tree, buffer->data);
+    return stored;
+}
+
+static lf_node *store_anew(lf_scope *s, void *plan, lf_node *tree)
+{
+    return store_in(s, plan, tree, lf_plan_buffer(s, plan, bytes_written(tree)));
+}
+
+static lf_node *store_given(lf_scope *s, lf_plan *plan, lf_node *tree, void *data, size_t bytes)
+{
+    if (!lf_ok(s) || !tree)
+        return NULL;
+    if (!data)
+        return store_anew(s, plan, tree);
+    if (bytes < bytes_written(tree))
+        return lf_fail(s, LF_INVALID, "the output has %zu bytes, and the result takes %" PRIu64,
+                       bytes, bytes_written(tree));
+    if (tree->is.type == LF_BOOL && (uintptr_t)data % 8)
+        return lf_fail(s, LF_INVALID, "an output bitmap must be aligned to 8 bytes");
+    return store_in(s, plan, tree,
+                    lf_buffer_wrap(s, (lf_memory){data, bytes, .device = plan->context->device}));
+}
+
+static lf_array *decode_into(lf_scope *s, lf_plan *plan, const lf_array *array, lf_output out)
+{
+    lf_node *values = array->values, *validity = array->validity;
+    const uintptr_t values_at = (uintptr_t)out.values, validity_at = (uintptr_t)out.validity;
+    bool in_place = false;
+    size_t width;
+
+    if (!lf_require(s, lf_type_is_fixed_width(array->type), LF_INVALID,
+                    "only a fixed-width column fits the caller's output, and this is %s",
+                    lf_type_name(s, array->type)))
+        return NULL;
+    if (out.validity && !(validity = lf_validity_of(s, array)))
+        return NULL;
+    width = values->is.type == LF_BOOL ? 0 : lf_ptype_size(values->is.type);
+    for (size_t i = 0; i < 2; i++) {
+        const lf_node *tree = i ? validity : values;
+
+        in_place |= lf_check_overlap(s, tree, out.values, bytes_written(values), width);
+        if (out.validity)
+            lf_check_overlap(s, tree, out.validity, bytes_written(validity), 0);
+    }
+    if (out.values && out.validity && values_at < validity_at + bytes_written(validity) &&
+        validity_at < values_at + bytes_written(values))
+        return lf_fail(s, LF_INVALID, "the outputs for values and validity overlap");
+    validity = store_given(s, plan, validity, out.validity, out.validity_bytes);
+    if (in_place) /* the validity may depend on what the values overwrite */
+        lf_plan_flush(s, plan);
+    values = store_given(s, plan, values, out.values, out.values_bytes);
+    return lf_make_column(s, array->type, values, array->validity ? validity : NULL);
+}
+
+lf_array *lf_plan_decode(lf_scope *s, lf_plan *plan, lf_array *array, const lf_output *into)
+{
+    lf_output out;
+
+    if (!lf_read_options(s, into, &out, sizeof out) || !lf_ok(s))
+        return NULL;
+    if (out.values || out.validity)
+        return decode_into(s, plan, array, out);
+    return lf_map_trees(s, array, store_anew, plan);
+}
+
+lf_array *lf_decode_now(lf_scope *s, lf_context *context, lf_array *array, lf_stream stream)
+{
+    lf_plan *plan = lf_plan_new(s, context);
+    lf_array *decoded = lf_plan_decode(s, plan, lf_plan_input(s, plan, array), NULL);
+
+    return lf_plan_execute(s, lf_plan_seal(s, plan), stream) ? decoded : NULL;
+}
+
+lf_status lf_prepare_decode(lf_context *context, lf_array *array, const lf_output *into,
+                            lf_plan **out, lf_error *err)
+{
+    lf_scope s = lf_scope_open(err);
+    lf_plan *plan = lf_plan_new(&s, context);
+
+    lf_plan_add_result(&s, plan, lf_plan_decode(&s, plan, lf_plan_input(&s, plan, array), into));
+    return lf_scope_return(&s, lf_plan_seal(&s, plan), out);
+}
+
+lf_status lf_decode(lf_context *context, lf_array *array, lf_stream stream, lf_array **out,
+                    lf_error *err)
+{
+    lf_scope s = lf_scope_open(err);
+
+    return lf_scope_return(&s, lf_decode_now(&s, context, array, stream), out);
+}

@@ -1,0 +1,18 @@
+/* Decoding arrays into contiguous columns. */
+#pragma once
+
+#include "plan/plan.h"
+
+/* Adds the stores of `array`, an input of `plan`, and returns the decoded array that they fill.
+ * `into` is the caller's, and may be NULL. */
+lf_array *lf_plan_decode(lf_scope *s, lf_plan *plan, lf_array *array, const lf_output *into);
+
+/* Plans, runs and waits. */
+lf_array *lf_decode_now(lf_scope *s, lf_context *context, lf_array *array, lf_stream stream);
+
+/* overlap.c */
+
+/* Fails if `tree` reads any of `bytes` bytes at `output`. With a `width` other than 0, a row may
+ * read the `width` bytes that it is about to write. Returns whether one does. */
+bool lf_check_overlap(lf_scope *s, const lf_node *tree, const void *output, uint64_t bytes,
+                      size_t width);
