@@ -20,5 +20,6 @@
 #include "lanefold/decode.h"
 #include "lanefold/encodings.h"
 #include "lanefold/interop.h"
+#include "lanefold/write.h"
 
 #endif
