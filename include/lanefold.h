@@ -18,7 +18,9 @@
 #include "lanefold/array.h"
 #include "lanefold/base.h"
 #include "lanefold/decode.h"
+#include "lanefold/dlpack.h"
 #include "lanefold/encodings.h"
+#include "lanefold/expr.h"
 #include "lanefold/interop.h"
 #include "lanefold/write.h"
 

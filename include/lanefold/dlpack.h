@@ -1,0 +1,31 @@
+/* Arrays in and out through DLPack, with no copy. Include <lanefold.h>.
+ *
+ * The structs are those of <dlpack/dlpack.h>, which the caller includes. The functions here wait
+ * for no stream: as DLPack has it, the two sides agree on that beforehand. */
+#ifndef LANEFOLD_DLPACK_H
+#define LANEFOLD_DLPACK_H
+
+#include "array.h"
+
+struct DLManagedTensorVersioned;
+struct DLManagedTensor; /* of DLPack before 1.0 */
+
+/* Takes over `tensor`: its deleter is called once, from any thread, even if the call fails. The
+ * tensor lies on the host or on a CUDA device, and is either contiguous, in which case its
+ * elements are the rows whatever its shape, or of one dimension with any stride. A complex64
+ * element is the u64 of its bits. */
+LF_API LF_NODISCARD lf_status lf_import_dlpack(struct DLManagedTensorVersioned *tensor,
+                                               lf_array **out, lf_error *err);
+LF_API LF_NODISCARD lf_status lf_import_dlpack_legacy(struct DLManagedTensor *tensor,
+                                                      lf_array **out, lf_error *err);
+
+/* Hands a decoded column of numbers to a consumer, which calls the deleter. Dates and times go as
+ * their integers. DLPack has no nulls and no bitmaps, so `context` is used to check that no row is
+ * null, which is LF_INVALID, and to spread booleans to bytes. */
+LF_API LF_NODISCARD lf_status lf_export_dlpack(lf_context *context, lf_array *array,
+                                               struct DLManagedTensorVersioned **out,
+                                               lf_error *err);
+LF_API LF_NODISCARD lf_status lf_export_dlpack_legacy(lf_context *context, lf_array *array,
+                                                      struct DLManagedTensor **out, lf_error *err);
+
+#endif
