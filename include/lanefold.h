@@ -22,6 +22,7 @@
 #include "lanefold/encodings.h"
 #include "lanefold/expr.h"
 #include "lanefold/interop.h"
+#include "lanefold/query.h"
 #include "lanefold/write.h"
 
 #endif
