@@ -118,6 +118,21 @@ lf_context *lf_host_context(lf_scope *s, lf_context *context)
     return host;
 }
 
+lf_context *lf_context_limited(lf_scope *s, const lf_context *context, uint64_t decoded_bytes,
+                               uint64_t retained_bytes)
+{
+    lf_context *limited = lf_scope_new(s, sizeof *limited, finalize);
+
+    if (!limited)
+        return NULL;
+    memcpy(&limited->device, &context->device, sizeof *limited - offsetof(lf_context, device));
+    lf_retain(limited->gpu);
+    lf_retain(limited->threads);
+    limited->heap = lf_retain(lf_heap_new(s, retained_bytes));
+    limited->options.max_decoded_bytes = LF_MIN(decoded_bytes, context->options.max_decoded_bytes);
+    return lf_ok(s) ? limited : NULL;
+}
+
 void lf_context_release(lf_context *context)
 {
     lf_release(context);

@@ -25,3 +25,8 @@ lf_buffer *lf_allocate(lf_scope *s, lf_context *context, lf_device device, uint6
 
 /* The context for work on the host, with the same threads and heap. It may be `context` itself. */
 lf_context *lf_host_context(lf_scope *s, lf_context *context);
+
+/* A context that shares the device, threads and kernels of `context`, with a lower
+ * max_decoded_bytes, and a heap of its own that keeps at most `retained_bytes`. */
+lf_context *lf_context_limited(lf_scope *s, const lf_context *context, uint64_t decoded_bytes,
+                               uint64_t retained_bytes);
