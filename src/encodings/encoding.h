@@ -59,6 +59,9 @@ static inline bool lf_has_part(uint32_t parts, size_t index)
 lf_array *lf_wire_lower(lf_scope *s, lf_context *context, const lf_wire *wire, const lf_type *type,
                         uint64_t length);
 
+/* What a child of `wire` is for, such as "codes"; empty if that is not known. */
+const char *lf_wire_role(lf_scope *s, const lf_wire *wire, size_t index);
+
 /* For the `lower` of an encoding */
 
 /* An integer field of the metadata. */

@@ -47,3 +47,12 @@ lf_wire *lf_wire_new(lf_scope *s, const lf_wire_spec *spec)
         return lf_fail(s, LF_LIMIT, "encodings nest deeper than the limit of %d", LF_MAX_NESTING);
     return wire;
 }
+
+void lf_blame_data(lf_scope *s)
+{
+    if (s->status != LF_INVALID)
+        return;
+    s->status = LF_CORRUPT;
+    if (s->err)
+        s->err->status = LF_CORRUPT;
+}

@@ -27,3 +27,7 @@ struct lf_wire {
 
 /* Copies the id and the metadata, and retains the buffers and children. */
 lf_wire *lf_wire_new(lf_scope *s, const lf_wire_spec *spec);
+
+/* Constructors blame their arguments. When those came from a file, this turns the failure into
+ * LF_CORRUPT. */
+void lf_blame_data(lf_scope *s);
