@@ -21,6 +21,7 @@
 #include "lanefold/dlpack.h"
 #include "lanefold/encodings.h"
 #include "lanefold/expr.h"
+#include "lanefold/file.h"
 #include "lanefold/interop.h"
 #include "lanefold/query.h"
 #include "lanefold/write.h"

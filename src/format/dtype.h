@@ -1,0 +1,15 @@
+/* Vortex's logical types. */
+#pragma once
+
+#include "core/type.h"
+#include "format/flatbuffer.h"
+
+typedef struct lf_schema {
+    const lf_type *type; /* a struct of the columns */
+    /* For each column, NULL or why Lanefold cannot read its type, which then shows as null. */
+    const char **refusals;
+    bool wrapped; /* the file holds one bare array, shown as the column "value" */
+} lf_schema;
+
+/* Reads the DType of a whole file. All of the result belongs to the scope. */
+lf_schema lf_schema_read(lf_scope *s, lf_fb_table dtype);

@@ -1,0 +1,40 @@
+/* An open table: one or more volumes end to end, and what a caller asks of it. */
+#pragma once
+
+#include "format/volume.h"
+
+struct lf_file {
+    lf_object object;
+    const lf_type *type; /* nullable wherever a volume's is */
+    uint64_t rows, bytes;
+    const lf_field **by_name; /* the columns, sorted with letter case ignored */
+    size_t volume_count;
+    const lf_volume *volumes[];
+};
+
+/* Some of the columns of a file, in some order. */
+typedef struct lf_projection {
+    size_t count;
+    const size_t *columns;
+} lf_projection;
+
+/* Fails, as LF_NOT_FOUND or for an ambiguous name LF_INVALID, with SIZE_MAX. */
+size_t lf_file_find(lf_scope *s, const lf_file *file, const char *name);
+
+/* NULL, or why a column cannot be read. */
+const char *lf_file_refusal(const lf_file *file, size_t column);
+
+/* The struct of those fields of `table`. */
+const lf_type *lf_project_type(lf_scope *s, const lf_type *table, lf_projection projection);
+
+/* A caller's options, checked against the file. */
+typedef struct lf_request {
+    lf_scan_options options;
+    lf_projection projection;
+    lf_range rows; /* within the file */
+} lf_request;
+
+lf_request lf_request_read(lf_scope *s, const lf_file *file, const lf_scan_options *options);
+
+/* The type of the chosen columns. LF_UNSUPPORTED if one of them cannot be read. */
+const lf_type *lf_file_type(lf_scope *s, const lf_file *file, lf_projection projection);

@@ -1,0 +1,112 @@
+/* The calls that need no scan: lf_file_schema, lf_file_load and lf_file_splits. */
+#include "interop/arrow.h"
+#include "runtime/transfer.h"
+#include "scan/fetch.h"
+
+#include <stdlib.h>
+
+lf_status lf_file_schema(lf_file *file, const lf_scan_options *options, struct ArrowSchema *out,
+                         lf_error *err)
+{
+    lf_scope s = lf_scope_open(err);
+    const lf_request request = lf_request_read(&s, file, options);
+    const lf_type *type = lf_file_type(&s, file, request.projection);
+
+    if (out)
+        lf_export_schema(&s, type, "", out);
+    else
+        lf_scope_fail(&s, LF_INVALID, "out is NULL");
+    return lf_scope_close(&s);
+}
+
+static lf_recipe *whole_recipe(lf_scope *s, const lf_file *file, const lf_request *request)
+{
+    return lf_recipe_new(s, file, &request->projection,
+                         (lf_selection){&request->rows, request->rows.first < request->rows.end});
+}
+
+lf_status lf_file_load(lf_context *context, lf_file *file, const lf_scan_options *options,
+                       lf_array **out, lf_error *err)
+{
+    lf_scope s = lf_scope_open(err);
+    const lf_request request = lf_request_read(&s, file, options);
+    const uint64_t rows = request.rows.end - request.rows.first;
+    const lf_progress progress = {&request.options, {0, rows}, rows, pthread_self()};
+    lf_recipe *recipe = lf_given(&s, context) ? whole_recipe(&s, file, &request) : NULL;
+    lf_array *table = NULL;
+
+    /* Lowering leaves a few small tables on the host, and whatever the CPU has decompressed. */
+    if (lf_fetch(&s, context, recipe, LF_ALL_LEAVES, &progress))
+        table = lf_move_array(&s, context, lf_recipe_assemble(&s, recipe), context->device);
+    return lf_scope_return(&s, table, out);
+}
+
+static int compare_ends(const void *a, const void *b)
+{
+    const uint64_t a_end = ((const lf_leaf *)a)->end, b_end = ((const lf_leaf *)b)->end;
+
+    return (a_end > b_end) - (a_end < b_end);
+}
+
+/* Of the rows in `near` at which segments end, the one at which most do, and of those the closest
+ * to its middle; or 0. Moves *next past the leaves that it has seen. */
+static uint64_t best_cut(const lf_recipe *sorted, size_t *next, lf_range near)
+{
+    const uint64_t middle = near.first + (near.end - near.first) / 2;
+    uint64_t best = 0, best_distance = 0;
+    size_t best_votes = 0;
+
+    while (*next < lf_leaf_count(sorted) && lf_leaf_at(sorted, *next)->end < near.end) {
+        const uint64_t row = lf_leaf_at(sorted, *next)->end;
+        const uint64_t distance = LF_MAX(row, middle) - LF_MIN(row, middle);
+        size_t votes = 0;
+
+        for (; *next < lf_leaf_count(sorted) && lf_leaf_at(sorted, *next)->end == row; ++*next)
+            votes++;
+        if (row >= near.first &&
+            (votes > best_votes || (votes == best_votes && distance < best_distance))) {
+            best = row;
+            best_votes = votes;
+            best_distance = distance;
+        }
+    }
+    return best;
+}
+
+static size_t split(lf_recipe *recipe, lf_range rows, lf_range *splits, size_t capacity)
+{
+    const uint64_t parts = LF_MIN(capacity, LF_MAX(lf_leaf_count(recipe), 1));
+    const double step = (double)(rows.end - rows.first) / (double)parts;
+    uint64_t first = rows.first;
+    size_t count = 0, next = 0;
+
+    if (lf_leaf_count(recipe))
+        qsort(recipe->leaves.data, lf_leaf_count(recipe), sizeof(lf_leaf), compare_ends);
+    for (uint64_t k = 1; k < parts; k++) {
+        const uint64_t cut =
+            best_cut(recipe, &next,
+                     (lf_range){rows.first + (uint64_t)(((double)k - 0.5) * step),
+                                rows.first + (uint64_t)(((double)k + 0.5) * step)});
+
+        if (cut > first) {
+            splits[count++] = (lf_range){first, cut};
+            first = cut;
+        }
+    }
+    if (first < rows.end)
+        splits[count++] = (lf_range){first, rows.end};
+    return count;
+}
+
+lf_status lf_file_splits(lf_file *file, const lf_scan_options *options, lf_range *splits,
+                         size_t capacity, size_t *count, lf_error *err)
+{
+    lf_scope s = lf_scope_open(err);
+    const lf_request request = lf_request_read(&s, file, options);
+    lf_recipe *recipe = whole_recipe(&s, file, &request);
+
+    if (lf_given(&s, splits) && lf_given(&s, count) &&
+        lf_require(&s, capacity > 0, LF_INVALID, "there must be room for at least one split"))
+        *count = split(recipe, request.rows, splits, capacity);
+    return lf_scope_close(&s);
+}

@@ -1,0 +1,24 @@
+/* Decoding a file in batches. */
+#pragma once
+
+#include "runtime/context.h"
+#include "scan/recipe.h"
+
+struct lf_scan {
+    lf_object object;
+    lf_scope memory; /* holds what the next five point to */
+    lf_context *context;
+    const lf_file *file;
+    lf_request request;
+    const lf_type *type; /* of the batches */
+
+    uint64_t next_row;
+    uint64_t decoded_bytes, stored_bytes; /* what a batch may take */
+    double row_bytes;                     /* decoded, as far as it is known */
+    uint64_t most_rows;                   /* in the next batch */
+    lf_bytes kept;                        /* of lf_leaf: those that the next batch may need */
+    lf_error failure;
+};
+
+/* NULL after the last, or on failure. */
+lf_array *lf_scan_batch(lf_scope *s, lf_scan *scan);
