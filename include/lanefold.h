@@ -23,6 +23,7 @@
 #include "lanefold/expr.h"
 #include "lanefold/file.h"
 #include "lanefold/interop.h"
+#include "lanefold/ordered.h"
 #include "lanefold/query.h"
 #include "lanefold/write.h"
 
