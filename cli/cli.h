@@ -1,4 +1,4 @@
-/* What the subcommands share. The command uses the library's public interface and nothing else. */
+/* What the subcommands share. All but bench and tune use only the library's public interface. */
 #pragma once
 
 #include <lanefold.h>
@@ -11,7 +11,9 @@
 #define CLI_COMMANDS(X)                                                                            \
     X(inspect)                                                                                     \
     X(cat)                                                                                         \
-    X(check)
+    X(check)                                                                                       \
+    X(bench)                                                                                       \
+    X(tune)
 
 enum { CLI_FINE = 0, CLI_FAILED = 1, CLI_USAGE = 2 };
 

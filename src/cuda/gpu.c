@@ -2,6 +2,7 @@
 
 #include "tree/args.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -62,7 +63,7 @@ static bool identify(lf_scope *s, lf_gpu *gpu)
                       "there is no cuda:%d: this process sees %d GPU%s", gpu->ordinal, count,
                       count == 1 ? "" : "s") &&
            lf_cu(s, cuDeviceGet, &gpu->device, gpu->ordinal) &&
-           lf_cu(s, cuDeviceGetName, gpu->name, sizeof gpu->name, gpu->device) &&
+           lf_cu(s, cuDeviceGetName, gpu->name, sizeof gpu->name - 16, gpu->device) &&
            lf_cu(s, cuDeviceGetAttribute, &major, CU_CAPABILITY_MAJOR, gpu->device) &&
            lf_cu(s, cuDeviceGetAttribute, &minor, CU_CAPABILITY_MINOR, gpu->device) &&
            lf_cu(s, cuDeviceGetAttribute, &gpu->multiprocessors, CU_MULTIPROCESSOR_COUNT,
@@ -97,6 +98,7 @@ lf_gpu *lf_gpu_open(lf_scope *s, int ordinal, uint64_t retained_bytes, const cha
     gpu->ordinal = ordinal;
     if (identify(s, gpu) && lf_cu(s, cuDevicePrimaryCtxRetain, &gpu->context, gpu->device) &&
         lf_gpu_enter(s, gpu)) {
+        sprintf(gpu->name + strlen(gpu->name), " sm_%d", gpu->capability);
         create_pool(s, gpu, retained_bytes);
         lf_gpu_leave();
     }

@@ -23,7 +23,7 @@ typedef struct lf_gpu {
     int capability; /* 90 for sm_90 */
     int multiprocessors;
     size_t memory_bytes;
-    char name[128];
+    char name[128]; /* "NVIDIA H100 80GB HBM3 sm_90" */
     lf_target target;
     void *context, *pool;
     void *stream; /* for allocation alone, so always near idle */

@@ -2,6 +2,8 @@
 
 #include "cuda/device/tile.cuh"
 
+/* Three ways to load plain values; the tuning picks one. */
+
 template <class T> struct Plain {
     Vector<T> vectors[UNROLL];
 
@@ -28,6 +30,63 @@ template <class T> struct Plain {
         LF_UNROLL
         for (u32 u = 0; u < UNROLL; u++)
             vectors[u].spread(tile, u);
+        return tile;
+    }
+};
+
+/* Asks for the whole tile with one instruction, which scalar loads would take many to do. */
+template <class T> struct Prefetched {
+    const T *in;
+
+    LF_FN Prefetched(const Warp &w, const lf_plain_args &args) : in((const T *)args.data + w.first)
+    {
+        LF_UNROLL
+        for (u32 start = 0; start < TILE_ROWS; start += 32 * 128 / sizeof(T))
+            if (const u32 row = start + w.lane * 128 / sizeof(T); row < w.rows)
+                prefetch(in + row);
+    }
+
+    LF_FN Tile<T> operator()(const Warp &w) const
+    {
+        return make_tile([&](u32 i) { return w.is_live(i) ? load_now(in + w.row(i)) : T{}; });
+    }
+};
+
+/* The copy engine brings the tile to shared memory, and it holds no registers while in flight. It
+ * moves aligned 16-byte units, so a misaligned tile takes a little of its neighbours, and one that
+ * has none is loaded the plain way. ID gives each input a stage of its own. */
+template <class T, u32 ID> struct Bulk {
+    struct alignas(128) Stage {
+        u8 bytes[TILE_ROWS * sizeof(T) + 16];
+        u64 barrier;
+    };
+    const T *in;
+    Stage *stage = nullptr;
+
+    LF_FN Bulk(const Warp &w, const lf_plain_args &args) : in((const T *)args.data + w.first)
+    {
+        __shared__ Stage stages[WARPS];
+        const u32 lead = u64(in) % 16;
+
+        if (lead ? !w.is_inner : !w.is_full())
+            return;
+        stage = &stages[threadIdx.x / 32];
+        if (w.lane == 0)
+            bulk_start(stage->bytes, (const u8 *)in - lead, TILE_ROWS * sizeof(T) + (lead ? 16 : 0),
+                       &stage->barrier);
+    }
+
+    LF_FN Tile<T> operator()(const Warp &w) const
+    {
+        if (!stage)
+            return make_tile([&](u32 i) { return w.is_live(i) ? load_now(in + w.row(i)) : T{}; });
+
+        const T *const staged = (const T *)(stage->bytes + u64(in) % 16);
+        Tile<T> tile;
+        bulk_wait(&stage->barrier);
+        LF_UNROLL
+        for (u32 u = 0; u < UNROLL; u++)
+            Vector<T>(*(const Vector<T> *)(staged + w.row(u * VECTOR))).spread(tile, u);
         return tile;
     }
 };

@@ -15,9 +15,13 @@ static void write_includes(lf_scope *s, lf_bytes *text, const lf_program *progra
     }
 }
 
-static void write_class(lf_scope *s, lf_bytes *text, const lf_instr *instr)
+static void write_class(lf_scope *s, lf_bytes *text, const lf_instr *instr, lf_load load)
 {
-    if (instr->op->spell)
+    if (instr->op == &lf_op_plain && load == LF_LOAD_BULK)
+        lf_bytes_print(s, text, "Bulk<%s, %u>", lf_ptype_name(instr->type), instr->args_at);
+    else if (instr->op == &lf_op_plain && load == LF_LOAD_SCALAR)
+        lf_bytes_print(s, text, "Prefetched<%s>", lf_ptype_name(instr->type));
+    else if (instr->op->spell)
         instr->op->spell(s, text, instr);
     else
         lf_bytes_print(s, text, "%s<%s>", instr->op->name, lf_ptype_name(instr->type));
@@ -43,13 +47,13 @@ static void write_structs(lf_scope *s, lf_bytes *text, const lf_program *program
                    program->root_count);
 }
 
-static void write_eval(lf_scope *s, lf_bytes *text, const lf_program *program)
+static void write_eval(lf_scope *s, lf_bytes *text, const lf_program *program, lf_load load)
 {
     lf_bytes_print(s, text,
                    "    LF_FN static Rows eval(const Warp &w, const Piece &piece)\n    {\n");
     for (size_t i = 0; i < program->length; i++) {
         lf_bytes_print(s, text, "        const ");
-        write_class(s, text, &program->code[i]);
+        write_class(s, text, &program->code[i], load);
         if (program->code[i].op->args_type)
             lf_bytes_print(s, text, " op%zu(w, piece.a%zu);\n", i, i);
         else
@@ -78,7 +82,7 @@ void lf_write_kernel(lf_scope *s, lf_bytes *text, const lf_program *program, con
     write_includes(s, text, program);
     lf_bytes_print(s, text, "\nstruct Program {\n");
     write_structs(s, text, program);
-    write_eval(s, text, program);
+    write_eval(s, text, program, policy.load);
     lf_bytes_print(s, text, "};\n\nusing Sink = %s;\n\n#include \"cuda/device/kernel.cuh\"\n",
                    sink->name);
 }

@@ -121,7 +121,8 @@ static void launch_pieces(lf_scope *s, const lf_pass *pass, const lf_program *pr
 
     if (!l)
         return;
-    policy = lf_policy_choose(pass->plan->context, program, vector, pass->rows);
+    policy = sink->tuned ? lf_policy_tuned(pass->plan->context, program, vector, pass->rows)
+                         : lf_policy_default(program, vector);
     block_rows = sink->adjust ? sink->adjust(sink, program, &policy) : lf_policy_block_rows(policy);
     l->threads = policy.threads;
     l->blocks = (unsigned)grid_width(spans, count, block_rows);

@@ -10,6 +10,7 @@ typedef struct lf_sink {
     const void *args;   /* its Args, which are copied */
     size_t args_size;
     bool writes_roots; /* as vectors, so their width bounds the vector's rows */
+    bool tuned;        /* takes the card's tuning, which is for one tile to a warp, stored */
 
     /* Optional. May a thread write `vector` rows of this piece at once? */
     bool (*is_aligned)(const lf_program *program, const lf_span *span, unsigned vector);

@@ -8,6 +8,7 @@ typedef struct lf_policy {
     unsigned vector;     /* adjacent rows that a thread moves at once */
     unsigned unroll;     /* vectors that a thread holds; a power of two */
     unsigned min_blocks; /* that must fit on a multiprocessor, which caps registers; 0 for any */
+    lf_load load;
 } lf_policy;
 
 static inline uint64_t lf_policy_block_rows(lf_policy policy)
@@ -19,9 +20,12 @@ static inline uint64_t lf_policy_block_rows(lf_policy policy)
  * memory. */
 unsigned lf_widest_vector(const lf_program *program, bool writes_roots);
 
-/* For `rows` rows in all, moved `vector` at a time. */
-lf_policy lf_policy_choose(const lf_context *context, const lf_program *program, unsigned vector,
-                           uint64_t rows);
+/* A fair policy for any sink, with rows moved `vector` at a time. */
+lf_policy lf_policy_default(const lf_program *program, unsigned vector);
+
+/* The card's policy for storing `rows` rows in all. */
+lf_policy lf_policy_tuned(const lf_context *context, const lf_program *program, unsigned vector,
+                          uint64_t rows);
 
 /* The nearest policy that the operations of `program` allow. */
 lf_policy lf_policy_fit(const lf_program *program, lf_policy policy);

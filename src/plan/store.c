@@ -147,7 +147,7 @@ static void mark_merged(lf_scope *s, const lf_pass *pass, lf_map *merged)
  * comes after those of its tables. */
 void lf_plan_flush(lf_scope *s, lf_plan *plan)
 {
-    static const lf_sink sink = {"plan/store.cuh", "Store", .writes_roots = true,
+    static const lf_sink sink = {"plan/store.cuh", "Store", .writes_roots = true, .tuned = true,
                                  .is_aligned = is_aligned};
     lf_bytes passes = {0}, clears = {0};
     lf_map merged = {0};

@@ -56,6 +56,22 @@ static void describe_cpu(lf_context *context, const char *why_no_gpu)
              why_no_gpu);
 }
 
+static void choose_tuning(lf_context *context)
+{
+    const lf_gpu *gpu = context->gpu;
+    const bool measured = lf_tuning_defaults(gpu->capability, &context->tuning);
+    const char *note = measured ? "" : "; untuned defaults: run `lanefold tune`";
+    lf_error why = {0};
+    lf_scope attempt = lf_scope_open(&why);
+
+    if (lf_tuning_read(&attempt, gpu->name, &context->tuning))
+        note = "; tuned";
+    if (lf_scope_close(&attempt) != LF_OK)
+        note = "; ";
+    snprintf(context->description, sizeof context->description, "cuda:%d (%s)%s%.300s",
+             gpu->ordinal, gpu->name, note, why.message);
+}
+
 static void open_device(lf_scope *s, lf_context *context, lf_device device, const char *cache_path)
 {
     lf_error why = {0};
@@ -71,8 +87,7 @@ static void open_device(lf_scope *s, lf_context *context, lf_device device, cons
         return;
     }
     context->device = LF_CUDA(context->gpu->ordinal);
-    snprintf(context->description, sizeof context->description, "cuda:%d (%s, sm_%d)",
-             context->gpu->ordinal, context->gpu->name, context->gpu->capability);
+    choose_tuning(context);
 }
 
 lf_status lf_context_create(const lf_context_options *options, lf_context **out, lf_error *err)
@@ -101,19 +116,32 @@ lf_status lf_context_create(const lf_context_options *options, lf_context **out,
     return lf_scope_return(&s, context, out);
 }
 
+lf_context *lf_context_clone(lf_scope *s, const lf_context *context)
+{
+    lf_context *clone = lf_scope_new(s, sizeof *clone, finalize);
+
+    if (!clone)
+        return NULL;
+    memcpy(&clone->device, &context->device, sizeof *clone - offsetof(lf_context, device));
+    lf_retain(clone->gpu);
+    lf_retain(clone->threads);
+    lf_retain(clone->heap);
+    return clone;
+}
+
 lf_context *lf_host_context(lf_scope *s, lf_context *context)
 {
     lf_context *host;
 
     if (!lf_ok(s) || !context->gpu)
         return lf_ok(s) ? context : NULL;
-    host = lf_scope_new(s, sizeof *host, finalize);
+    host = lf_context_clone(s, context);
     if (!host)
         return NULL;
-    host->threads = lf_retain(context->threads);
-    host->heap = lf_retain(context->heap);
-    host->isa = context->isa;
-    host->options.max_decoded_bytes = context->options.max_decoded_bytes;
+    lf_release(host->gpu);
+    host->gpu = NULL;
+    host->device = LF_HOST;
+    host->options.allocate = NULL;
     describe_cpu(host, "");
     return host;
 }
@@ -121,13 +149,11 @@ lf_context *lf_host_context(lf_scope *s, lf_context *context)
 lf_context *lf_context_limited(lf_scope *s, const lf_context *context, uint64_t decoded_bytes,
                                uint64_t retained_bytes)
 {
-    lf_context *limited = lf_scope_new(s, sizeof *limited, finalize);
+    lf_context *limited = lf_context_clone(s, context);
 
     if (!limited)
         return NULL;
-    memcpy(&limited->device, &context->device, sizeof *limited - offsetof(lf_context, device));
-    lf_retain(limited->gpu);
-    lf_retain(limited->threads);
+    lf_release(limited->heap);
     limited->heap = lf_retain(lf_heap_new(s, retained_bytes));
     limited->options.max_decoded_bytes = LF_MIN(decoded_bytes, context->options.max_decoded_bytes);
     return lf_ok(s) ? limited : NULL;

@@ -5,6 +5,7 @@
 #include "core/heap.h"
 #include "core/simd.h"
 #include "core/threads.h"
+#include "runtime/tuning.h"
 
 typedef struct lf_gpu lf_gpu;
 
@@ -15,6 +16,7 @@ struct lf_context {
     lf_threads *threads;
     lf_heap *heap;
     lf_isa isa;
+    lf_tuning tuning;
     lf_context_options options; /* with the defaults filled in, and without the strings */
     char description[512];
 };
@@ -22,6 +24,9 @@ struct lf_context {
 /* A buffer on LF_HOST or on the context's device, not zeroed. It is aligned to 64 bytes, and
  * backed up to the next multiple of 64. Safe to call from any thread. */
 lf_buffer *lf_allocate(lf_scope *s, lf_context *context, lf_device device, uint64_t bytes);
+
+/* Another context on the same device, threads and memory, whose tuning may then be changed. */
+lf_context *lf_context_clone(lf_scope *s, const lf_context *context);
 
 /* The context for work on the host, with the same threads and heap. It may be `context` itself. */
 lf_context *lf_host_context(lf_scope *s, lf_context *context);

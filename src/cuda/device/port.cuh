@@ -77,6 +77,45 @@ template <class T> LF_FN void store(T *to, T value)
 #endif
 }
 
+LF_FN void prefetch(const void *line)
+{
+#ifdef __CUDA_ARCH__
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(line)));
+#endif
+}
+
+/* One lane starts a copy to shared memory, all aligned to 16 bytes; its warp then waits. A barrier
+ * serves one copy. */
+LF_FN void bulk_start(void *to, const void *from, u32 bytes, u64 *barrier)
+{
+#if __CUDA_ARCH__ >= 900
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;"
+                 "fence.proxy.async.shared::cta;"
+                 "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %3;"
+                 "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes"
+                 " [%1], [%2], %3, [%0];" ::"r"(u32(__cvta_generic_to_shared(barrier))),
+                 "r"(u32(__cvta_generic_to_shared(to))), "l"(__cvta_generic_to_global(from)),
+                 "r"(bytes)
+                 : "memory");
+#else
+    for (u32 i = 0; i < bytes / 16; i++)
+        ((uint4 *)to)[i] = ((const uint4 *)from)[i];
+#endif
+}
+
+LF_FN void bulk_wait(u64 *barrier)
+{
+    __syncwarp();
+#if __CUDA_ARCH__ >= 900
+    for (u32 done = 0; !done;)
+        asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], 0;"
+                     " selp.u32 %0, 1, 0, p; }"
+                     : "=r"(done)
+                     : "r"(u32(__cvta_generic_to_shared(barrier)))
+                     : "memory");
+#endif
+}
+
 LF_FN void atomic_or(u32 *word, u32 bits)
 {
     atomicOr(word, bits);

@@ -68,10 +68,11 @@ struct Warp {
     u32 rows;  /* 1 to TILE_ROWS; items past these hold garbage, and must raise no fault */
     u32 lane;
     u8 *faults;
+    bool is_inner; /* the piece has at least 16 rows on each side of this tile */
 
     LF_FN Warp(const lf_span &span, u64 first, u8 *faults)
         : first(first), rows(least<u64>(span.rows - first, TILE_ROWS)), lane(threadIdx.x % 32),
-          faults(faults)
+          faults(faults), is_inner(first && span.rows - first >= TILE_ROWS + 16)
     {
     }
 
