@@ -1,3 +1,5 @@
+add_subdirectory(emulator)
+
 # Each c/test_*.c is a program, linked with the other files of that folder.
 file(GLOB tests CONFIGURE_DEPENDS c/test_*.c)
 file(GLOB support CONFIGURE_DEPENDS c/*.c)
@@ -15,4 +17,5 @@ foreach(source IN LISTS tests)
     set_tests_properties(${name}.${device} PROPERTIES ENVIRONMENT LANEFOLD_TEST_DEVICE=${device}
                                                       LABELS ${device} SKIP_RETURN_CODE 77)
   endforeach()
+  add_emulated_test(${name} ${name})
 endforeach()

@@ -1,0 +1,34 @@
+/* The controls of the emulated GPU, for tests that count its calls or make them fail. */
+#pragma once
+
+#include <dlfcn.h>
+#include <stdatomic.h>
+#include <stddef.h>
+
+typedef enum emu_call {
+    EMU_DEVICE_ALLOCATION,
+    EMU_PINNED_ALLOCATION,
+    EMU_COPY,
+    EMU_LAUNCH,
+    EMU_COMPILE,
+    EMU_MODULE_LOAD,
+    EMU_CALL_COUNT
+} emu_call;
+
+typedef struct emu_controls {
+    atomic_long calls[EMU_CALL_COUNT];
+    /* Set to n, so that the nth such call from now fails. It counts down to 0, which fails none. */
+    atomic_long fail_in[EMU_CALL_COUNT];
+    /* A free that is queued behind other work counts as done. */
+    atomic_long live_allocations; /* device and pinned */
+    atomic_long live_handles;     /* streams, events, pools and modules */
+    atomic_size_t used_bytes, memory_bytes;
+} emu_controls;
+
+/* NULL unless the process runs under the emulator. */
+static inline emu_controls *emu_find_controls(void)
+{
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+
+    return driver ? dlsym(driver, "emu_control") : NULL;
+}

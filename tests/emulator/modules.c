@@ -1,0 +1,112 @@
+/* Loading the shared objects that stand for cubins, and queueing their launches. */
+#include "internal.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define MOST_PARAMETER_BYTES 4096
+#define PARAMETER_ALIGNMENT 16
+
+typedef struct module {
+    void *library;
+    int file; /* kept open, so that its path stays unique and a debugger can read it */
+} module;
+
+typedef struct launch {
+    work work;
+    const emu_kernel *kernel;
+    emu_dim3 grid, block;
+    void *parameters[EMU_MOST_PARAMETERS];
+    _Alignas(PARAMETER_ALIGNMENT) char values[];
+} launch;
+
+cu_result cuModuleLoadData(void **handle, const void *image)
+{
+    const image_head *head = image;
+    char path[64];
+    module *m;
+
+    if (!enter())
+        return CU_INVALID_CONTEXT;
+    if (memcmp(head->magic, IMAGE_MAGIC, sizeof head->magic) != 0)
+        return leave(CU_INVALID_IMAGE);
+    if (is_doomed(EMU_MODULE_LOAD) || !(m = malloc(sizeof *m)))
+        return leave(CU_OUT_OF_MEMORY);
+    m->file = memfd_create("kernel", MFD_CLOEXEC);
+    if (m->file < 0 || write(m->file, head + 1, head->size) != (ssize_t)head->size)
+        die("cannot write a module");
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", getpid(), m->file);
+    if (!(m->library = dlopen(path, RTLD_NOW | RTLD_LOCAL)))
+        die("cannot load a module: %s", dlerror());
+    *handle = m;
+    emu_control.live_handles++;
+    return leave(0);
+}
+
+cu_result cuModuleUnload(void *handle)
+{
+    module *m = handle;
+
+    if (!enter())
+        return CU_INVALID_CONTEXT;
+    finish_all();
+    dlclose(m->library);
+    close(m->file);
+    free(m);
+    emu_control.live_handles--;
+    return leave(0);
+}
+
+cu_result cuModuleGetFunction(void **function, void *handle, const char *name)
+{
+    *function = dlsym(((module *)handle)->library, "emu_entry");
+    return *function && strcmp(name, "lf_kernel") == 0 ? 0 : CU_INVALID_VALUE;
+}
+
+static void run_launch(work *self)
+{
+    launch *l = (launch *)self;
+
+    open_device_memory(true);
+    run_grid(l->kernel, l->grid, l->block, l->parameters);
+    open_device_memory(false);
+}
+
+static size_t room_for(const emu_kernel *kernel, unsigned parameter)
+{
+    return (size_t)(kernel->parameter_sizes[parameter] + PARAMETER_ALIGNMENT - 1) &
+           ~(size_t)(PARAMETER_ALIGNMENT - 1);
+}
+
+cu_result cuLaunchKernel(void *function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                         unsigned block_x, unsigned block_y, unsigned block_z,
+                         unsigned shared_bytes, void *stream, void **params, void **extra)
+{
+    const emu_kernel *kernel = function;
+    const uint64_t threads = (uint64_t)block_x * block_y * block_z;
+    size_t bytes = 0;
+    launch *l;
+
+    for (unsigned i = 0; i < kernel->parameter_count; i++)
+        bytes += room_for(kernel, i);
+    if (!grid_x || !grid_y || !grid_z || grid_x > INT32_MAX || grid_y > 65535 || grid_z > 65535 ||
+        !threads || threads > 1024 || bytes > MOST_PARAMETER_BYTES)
+        return CU_INVALID_VALUE;
+    if (shared_bytes || extra)
+        return CU_NOT_SUPPORTED;
+    if (!enter())
+        return CU_INVALID_CONTEXT;
+    if (is_doomed(EMU_LAUNCH))
+        return leave(CU_OUT_OF_RESOURCES);
+    l = enqueue(stream, sizeof *l + bytes, run_launch);
+    l->kernel = kernel;
+    l->grid = (emu_dim3){grid_x, grid_y, grid_z};
+    l->block = (emu_dim3){block_x, block_y, block_z};
+    bytes = 0;
+    for (unsigned i = 0; i < kernel->parameter_count; bytes += room_for(kernel, i++))
+        l->parameters[i] = memcpy(l->values + bytes, params[i], kernel->parameter_sizes[i]);
+    return leave(0);
+}
