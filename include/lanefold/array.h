@@ -69,6 +69,20 @@ LF_API LF_NODISCARD lf_status lf_array_struct(const char *const *names, lf_array
 LF_API LF_NODISCARD lf_status lf_array_annotate(lf_array *integers, const char *format,
                                                 lf_array **out, lf_error *err);
 
+/* How strings and lists lie in memory once decoded. By default they are offsets and elements, and
+ * the offsets have 32 bits if that is enough. Those of a map always do, as Arrow has no other. */
+typedef enum lf_arrangement {
+    LF_SMALL_OFFSETS = 1, /* always 32 bits; a column with more elements is LF_LIMIT */
+    LF_LARGE_OFFSETS = 2, /* always 64 bits */
+    /* A column of strings that is stored as dictionaries throughout stays one, with i32 indices.
+     * Its values are not null, but may repeat or go unused. */
+    LF_DICTIONARIES = 4
+} lf_arrangement;
+
+/* `array`, to be decoded as `arrangement` says: a sum of lf_arrangement values, or 0. */
+LF_API LF_NODISCARD lf_status lf_array_arranged(lf_array *array, unsigned arrangement,
+                                                lf_array **out, lf_error *err);
+
 LF_API lf_array *lf_array_retain(lf_array *array);
 LF_API void lf_array_release(lf_array *array);
 

@@ -5,6 +5,19 @@
 #include "array.h"
 #include "arrow_abi.h"
 
+/* Takes an array from a producer, on the host or a CUDA device, with no copy. `array` is moved
+ * from, even on failure, and released with the last array that refers to it; `schema` stays the
+ * caller's. For a plain ArrowArray, set device_type to ARROW_DEVICE_CPU and the rest to zero.
+ *
+ * The call waits for array->sync_event. A device array needs the `context` of its device; for a
+ * host array it may be NULL.
+ *
+ * Views, dictionaries and run-end arrays become compressed arrays of their values' type, and an
+ * extension type other than arrow.uuid its storage. Unions and intervals are LF_UNSUPPORTED. */
+LF_API LF_NODISCARD lf_status lf_import_arrow(lf_context *context, const struct ArrowSchema *schema,
+                                              struct ArrowDeviceArray *array, lf_array **out,
+                                              lf_error *err);
+
 /* Hands a decoded array to a consumer, with no copy; a compressed one is LF_INVALID. Either of
  * `schema` and `out` may be NULL. On the host, `out->array` is an ordinary ArrowArray. */
 LF_API LF_NODISCARD lf_status lf_export_arrow(lf_array *array, struct ArrowSchema *schema,

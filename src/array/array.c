@@ -3,6 +3,7 @@
 #include "core/limits.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static void finalize(void *self)
 {
@@ -10,6 +11,9 @@ static void finalize(void *self)
 
     for (size_t i = 0; i < array->child_count; i++)
         lf_release(array->children[i]);
+    lf_release(array->picks);
+    lf_release(array->sizes);
+    lf_release(array->offsets);
     lf_release(array->values);
     lf_release(array->validity);
     lf_release(array->type);
@@ -22,9 +26,14 @@ static bool is_always_true(const lf_node *validity)
     return value && value->words[0];
 }
 
-lf_array *lf_make_array(lf_scope *s, const lf_type *type, uint64_t length, lf_node *validity,
-                        lf_node *values, lf_array *const *children, size_t child_count)
+lf_array *lf_array_new(lf_scope *s, const lf_array *spec)
 {
+    const size_t count = spec->child_count;
+    const size_t start_count = spec->form == LF_FORM_CHUNKS ? count + 1 : 0;
+    const uint64_t length = spec->length;
+    const lf_type *type = spec->type;
+    lf_node *validity = spec->validity;
+    uint64_t *starts;
     lf_array *array;
 
     if (!lf_require(s, length <= LF_MAX_ROWS, LF_LIMIT,
@@ -37,18 +46,44 @@ lf_array *lf_make_array(lf_scope *s, const lf_type *type, uint64_t length, lf_no
                            length, validity->is.length, lf_ptype_name(validity->is.type));
         type = lf_type_nullable(s, type, true);
     }
-    array = lf_scope_new(s, sizeof *array + child_count * sizeof(void *), finalize);
+    array = lf_scope_new(s, sizeof *array + count * sizeof(void *) + start_count * 8, finalize);
     if (!array)
         return NULL;
     array->type = lf_retain(type);
     array->length = length;
     array->validity = validity && !is_always_true(validity) ? lf_retain(validity) : NULL;
-    array->values = lf_retain(values);
+    array->values = lf_retain(spec->values);
+    array->form = spec->form;
+    array->offsets = lf_retain(spec->offsets);
+    array->sizes = lf_retain(spec->sizes);
+    array->picks = lf_retain(spec->picks);
     array->children = (lf_array **)(array + 1);
-    array->child_count = child_count;
-    for (size_t i = 0; i < child_count; i++)
-        array->children[i] = lf_retain(children[i]);
+    array->child_count = count;
+    array->starts = starts = start_count ? (uint64_t *)(array->children + count) : NULL;
+    for (size_t i = 0; i < count; i++) {
+        array->children[i] = lf_retain(spec->children[i]);
+        if (starts)
+            starts[i + 1] = starts[i] + spec->children[i]->length;
+    }
     return array;
+}
+
+lf_array lf_array_spec(const lf_array *array)
+{
+    lf_array spec = {0};
+
+    memcpy(&spec.type, &array->type, sizeof spec - offsetof(lf_array, type));
+    return spec;
+}
+
+lf_array *lf_make_array(lf_scope *s, const lf_type *type, uint64_t length, lf_node *validity,
+                        lf_node *values, lf_array *const *children, size_t child_count)
+{
+    if (!lf_require(s, !lf_type_is_variable(type), LF_INVALID, "%s is of variable size",
+                    lf_type_name(s, type)))
+        return NULL;
+    return lf_array_new(
+        s, &(lf_array){.type = type, length, validity, values, child_count, (lf_array **)children});
 }
 
 lf_array *lf_make_column(lf_scope *s, const lf_type *type, lf_node *values, lf_node *validity)
@@ -71,11 +106,19 @@ lf_array *lf_make_constant(lf_scope *s, const lf_type *type, const lf_scalar *va
                            uint64_t length)
 {
     const lf_scalar zero = {{0}};
-    lf_node *validity = value ? NULL : lf_node_constant(s, LF_BOOL, zero, length);
+    lf_node *validity = NULL;
     lf_array **fields;
 
+    if (lf_ok(s) && (!value || type->kind == LF_KIND_NULL))
+        validity = lf_node_constant(s, LF_BOOL, zero, length);
     if (!lf_ok(s))
         return NULL;
+    if (type->kind > LF_KIND_STRUCT) {
+        const lf_type *element = lf_type_element(s, type);
+        lf_array *elements = lf_make_constant(s, element, &zero, type->size);
+
+        return lf_make_masked(s, lf_make_repeated(s, type, elements, length), validity);
+    }
     if (type->kind != LF_KIND_STRUCT)
         return lf_make_column(
             s, type, lf_node_constant(s, type->ptype, value ? *value : zero, length), validity);
@@ -151,14 +194,18 @@ lf_node *lf_truth_of(lf_scope *s, const lf_array *array)
 lf_array *lf_map_trees(lf_scope *s, lf_array *array, lf_tree_fn *change, void *arg)
 {
     lf_array **children = lf_ok(s) ? lf_scope_alloc(s, array->child_count, sizeof(void *)) : NULL;
-    lf_node *validity, *values;
+    lf_array spec;
+    lf_node **const trees[] = {&spec.values, &spec.validity, &spec.offsets, &spec.sizes,
+                               &spec.picks};
 
     if (!children)
         return NULL;
-    values = array->values ? change(s, arg, array->values) : NULL;
-    validity = array->validity && lf_ok(s) ? change(s, arg, array->validity) : NULL;
+    spec = lf_array_spec(array);
+    for (size_t i = 0; lf_ok(s) && i < LF_COUNT(trees); i++)
+        if (*trees[i])
+            *trees[i] = change(s, arg, *trees[i]);
     for (size_t i = 0; i < array->child_count; i++)
         children[i] = lf_map_trees(s, array->children[i], change, arg);
-    return lf_make_array(s, array->type, array->length, validity, values, children,
-                         array->child_count);
+    spec.children = children;
+    return lf_array_new(s, &spec);
 }

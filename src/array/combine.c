@@ -1,5 +1,5 @@
 /* Arrays made of the rows of other arrays. */
-#include "array/array.h"
+#include "array/variable.h"
 
 #include "core/limits.h"
 
@@ -10,21 +10,29 @@ static lf_array **new_children(lf_scope *s, const lf_array *like)
     return lf_ok(s) ? lf_scope_alloc(s, like->child_count, sizeof(void *)) : NULL;
 }
 
-/* An array like `like`. A child may have gained nulls, which a struct's type has to show. */
+/* An array like `like`. A child may have gained nulls, which the type has to show. */
 static lf_array *remake(lf_scope *s, const lf_array *like, uint64_t length, lf_node *validity,
                         lf_node *values, lf_array *const *children)
 {
-    const lf_type *type = like->type;
-    lf_field *fields = type->field_count ? lf_scope_alloc(s, type->field_count, sizeof *fields) : 0;
+    return lf_make_array(s, lf_type_over(s, like->type, children), length, validity, values,
+                         children, like->child_count);
+}
 
-    for (size_t i = 0; lf_ok(s) && i < type->field_count; i++)
-        fields[i] = (lf_field){type->fields[i].name, children[i]->type};
-    if (fields)
-        type = lf_type_new(s, &(lf_type){.kind = type->kind,
-                                         .nullable = type->nullable,
-                                         .field_count = type->field_count,
-                                         .fields = fields});
-    return lf_make_array(s, type, length, validity, values, children, like->child_count);
+static lf_array *with_validity(lf_scope *s, const lf_array *array, lf_node *validity)
+{
+    lf_array spec;
+
+    if (!lf_ok(s))
+        return NULL;
+    spec = lf_array_spec(array);
+    spec.validity = validity;
+    return lf_array_new(s, &spec);
+}
+
+/* The rows of a child to each row of its parent. */
+static uint64_t stride_of(const lf_array *array)
+{
+    return lf_type_is_fixed_size(array->type) ? array->type->size : 1;
 }
 
 static bool require_same_type(lf_scope *s, const lf_array *a, const lf_array *b, const char *role)
@@ -35,11 +43,14 @@ static bool require_same_type(lf_scope *s, const lf_array *a, const lf_array *b,
 
 lf_array *lf_make_masked(lf_scope *s, lf_array *array, lf_node *validity)
 {
+    lf_array *masked;
+
     if (!lf_ok(s) || !validity)
         return lf_ok(s) ? array : NULL;
-    return lf_make_array(s, array->type, array->length,
-                         lf_validity_and(s, array->validity, validity), array->values,
-                         array->children, array->child_count);
+    masked = with_validity(s, array, lf_validity_and(s, array->validity, validity));
+    if (masked && masked->form == LF_FORM_CHUNKS)
+        return lf_mask_chunks(s, masked, validity);
+    return masked;
 }
 
 lf_array *lf_make_slice(lf_scope *s, lf_array *array, uint64_t offset, uint64_t length)
@@ -52,9 +63,12 @@ lf_array *lf_make_slice(lf_scope *s, lf_array *array, uint64_t offset, uint64_t 
         return NULL;
     if (length == array->length)
         return array;
+    if (array->form != LF_FORM_FIXED)
+        return lf_slice_variable(s, array, offset, length);
     children = new_children(s, array);
     for (size_t i = 0; children && i < array->child_count; i++)
-        children[i] = lf_make_slice(s, array->children[i], offset, length);
+        children[i] = lf_make_slice(s, array->children[i], offset * stride_of(array),
+                                    length * stride_of(array));
     return lf_make_array(s, array->type, length,
                          array->validity ? lf_node_slice(s, array->validity, offset, length) : NULL,
                          array->values ? lf_node_slice(s, array->values, offset, length) : NULL,
@@ -87,6 +101,8 @@ lf_array *lf_make_concat(lf_scope *s, lf_array *const *chunks, size_t count)
         nodes[i] = lf_validity_of(s, chunks[i]);
     if (has_nulls)
         validity = lf_node_concat(s, nodes, count);
+    if (chunks[0]->form != LF_FORM_FIXED)
+        return lf_concat_variable(s, chunks, count, length, validity);
     children = new_children(s, chunks[0]);
     for (size_t field = 0; children && field < chunks[0]->child_count; field++) {
         for (size_t i = 0; i < count; i++)
@@ -96,17 +112,48 @@ lf_array *lf_make_concat(lf_scope *s, lf_array *const *chunks, size_t count)
     return remake(s, chunks[0], length, validity, values, children);
 }
 
+/* The numbers of the elements that make up the rows `codes` of a fixed-size type. */
+static lf_node *elements_of_rows(lf_scope *s, lf_node *codes, const lf_array *values)
+{
+    const uint64_t size = values->type->size, rows = codes->is.length;
+    const lf_ptype type =
+        (LF_MAX(rows, values->length) >> 32 || LF_MAX(rows, values->length) * size >> 32) ? LF_U64
+                                                                                          : LF_U32;
+    lf_node *stride, *firsts, *shifts, *elements;
+
+    if (size && rows > LF_MAX_ROWS / size)
+        return lf_fail(s, LF_LIMIT, "the lists hold more elements than the limit of 2^48");
+    if (size == 0 || rows == 0)
+        return lf_node_sequence(s, type, 0, 1, 0);
+    firsts = lf_picks_within(s, codes, values->length, type);
+    stride = lf_node_literal(s, firsts, (int64_t)size);
+    shifts = lf_node_binary(s, LF_SUB, lf_node_binary(s, LF_MUL, firsts, stride),
+                            lf_node_sequence(s, type, 0, size, rows));
+    elements = lf_node_sequence(s, type, 0, 1, rows * size);
+    return lf_node_binary(
+        s, LF_ADD, elements,
+        lf_node_gather(s,
+                       lf_node_rank(s, lf_node_sequence(s, type, size, size, rows), 0, rows * size),
+                       shifts));
+}
+
 /* `codes` are in range in every row, or else the data is corrupt. */
-static lf_array *gather_rows(lf_scope *s, lf_node *codes, const lf_array *values)
+static lf_array *gather_rows(lf_scope *s, lf_node *codes, lf_array *values)
 {
     lf_array **children = new_children(s, values);
+    lf_node *validity;
 
     if (!children)
         return NULL;
-    for (size_t i = 0; i < values->child_count; i++)
-        children[i] = gather_rows(s, codes, values->children[i]);
-    return remake(s, values, codes->is.length,
-                  values->validity ? lf_node_gather(s, codes, values->validity) : NULL,
+    validity = values->validity ? lf_node_gather(s, codes, values->validity) : NULL;
+    if (values->form != LF_FORM_FIXED)
+        return lf_gather_variable(s, codes, values, validity);
+    if (lf_type_is_fixed_size(values->type))
+        children[0] = gather_rows(s, elements_of_rows(s, codes, values), values->children[0]);
+    else
+        for (size_t i = 0; i < values->child_count; i++)
+            children[i] = gather_rows(s, codes, values->children[i]);
+    return remake(s, values, codes->is.length, validity,
                   values->values ? lf_node_gather(s, codes, values->values) : NULL, children);
 }
 
@@ -144,6 +191,14 @@ lf_array *lf_make_patch(lf_scope *s, lf_array *base, lf_node *indices, uint64_t 
     if (base->validity || values->validity)
         validity =
             lf_node_patch(s, lf_validity_of(s, base), indices, offset, lf_validity_of(s, values));
+    if (base->type->kind > LF_KIND_STRUCT) {
+        const lf_picked all = lf_picks_of(s, lf_make_concat(s, (lf_array *[]){base, values}, 2));
+        lf_node *picks =
+            lf_node_patch(s, lf_node_slice(s, all.picks, 0, base->length), indices, offset,
+                          lf_node_slice(s, all.picks, base->length, values->length));
+
+        return with_validity(s, gather_rows(s, picks, all.pool), validity);
+    }
     for (size_t i = 0; i < base->child_count; i++)
         children[i] = lf_make_patch(s, base->children[i], indices, offset, values->children[i]);
     return remake(s, base, base->length, validity,

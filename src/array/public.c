@@ -85,6 +85,17 @@ lf_status lf_array_annotate(lf_array *integers, const char *format, lf_array **o
     return lf_scope_return(&s, integers, out);
 }
 
+lf_status lf_array_arranged(lf_array *array, unsigned arrangement, lf_array **out, lf_error *err)
+{
+    const unsigned offsets = arrangement & ~(unsigned)LF_DICTIONARIES;
+    lf_scope s = lf_scope_open(err);
+
+    if (lf_given(&s, array) && lf_require(&s, offsets <= LF_LARGE_OFFSETS, LF_INVALID,
+                                          "%u is no arrangement", arrangement))
+        array = lf_make_arranged(&s, array, arrangement);
+    return lf_scope_return(&s, array, out);
+}
+
 lf_array *lf_array_retain(lf_array *array)
 {
     return lf_retain(array);

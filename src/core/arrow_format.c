@@ -11,9 +11,11 @@ static const char units[] = "numsD";
 const char *lf_format_of_type(lf_scope *s, const lf_type *type)
 {
     lf_bytes *text = lf_bytes_new(s);
+    bool large;
 
     if (!text)
         return NULL;
+    large = type->arrangement & LF_LARGE_OFFSETS;
     switch (type->kind) {
     case LF_KIND_NULL:
         return "n";
@@ -21,6 +23,19 @@ const char *lf_format_of_type(lf_scope *s, const lf_type *type)
         return numbers[type->ptype];
     case LF_KIND_STRUCT:
         return "+s";
+    case LF_KIND_UTF8:
+        return large ? "U" : "u";
+    case LF_KIND_BINARY:
+        return large ? "Z" : "z";
+    case LF_KIND_LIST:
+        return large ? "+L" : "+l";
+    case LF_KIND_MAP:
+        return "+m";
+    case LF_KIND_FIXED_BINARY:
+    case LF_KIND_UUID:
+    case LF_KIND_FIXED_LIST:
+        lf_bytes_print(s, text, "%sw:%u", type->field_count ? "+" : "", type->size);
+        break;
     case LF_KIND_DECIMAL:
         lf_bytes_print(s, text, "d:%d,%d%s", type->precision, type->scale,
                        type->ptype == LF_I256 ? ",256" : "");

@@ -3,6 +3,7 @@
 
 #include "core/type.h"
 
+/* For a dictionary, that of its values. */
 const char *lf_format_of_type(lf_scope *s, const lf_type *type);
 
 /* For the fixed-width types. A decimal of any Arrow width becomes Lanefold's. */

@@ -85,6 +85,8 @@ const lf_type *lf_type_new(lf_scope *s, const lf_type *spec)
     memcpy(&type->kind, &spec->kind, sizeof *type - offsetof(lf_type, kind));
     type->ptype = ptype;
     type->depth = depth;
+    if (type->kind == LF_KIND_UUID)
+        type->size = 16;
     type->nullable |= type->kind == LF_KIND_NULL;
     type->fields = fields = (lf_field *)(type + 1);
     text = (char *)(fields + spec->field_count);
@@ -100,16 +102,71 @@ const lf_type *lf_type_number(lf_scope *s, lf_ptype ptype, bool nullable)
     return lf_type_new(s, &(lf_type){.kind = LF_KIND_NUMBER, .ptype = ptype, .nullable = nullable});
 }
 
-const lf_type *lf_type_nullable(lf_scope *s, const lf_type *type, bool nullable)
+lf_type lf_type_spec(const lf_type *type)
 {
     lf_type spec = {0};
+
+    memcpy(&spec.kind, &type->kind, sizeof spec - offsetof(lf_type, kind));
+    return spec;
+}
+
+const lf_type *lf_type_nullable(lf_scope *s, const lf_type *type, bool nullable)
+{
+    lf_type spec;
 
     if (!lf_ok(s))
         return NULL;
     if (type->nullable == nullable)
         return type;
-    memcpy(&spec.kind, &type->kind, sizeof spec - offsetof(lf_type, kind));
+    spec = lf_type_spec(type);
     spec.nullable = nullable;
+    return lf_type_new(s, &spec);
+}
+
+const lf_type *lf_type_list(lf_scope *s, lf_kind kind, const lf_type *element, uint32_t size,
+                            bool nullable)
+{
+    const lf_field field = {kind == LF_KIND_MAP ? "entries" : "item", element};
+
+    return lf_type_new(
+        s, &(lf_type){.kind = kind, .nullable = nullable, .size = size, .field_count = 1, &field});
+}
+
+const lf_type *lf_type_map(lf_scope *s, const lf_type *key, const lf_type *value, bool keys_sorted,
+                           bool nullable)
+{
+    const lf_field pair[] = {{"key", lf_type_nullable(s, key, false)}, {"value", value}};
+    const lf_field entries = {
+        "entries", lf_type_new(s, &(lf_type){.kind = LF_KIND_STRUCT, .field_count = 2, pair})};
+
+    return lf_type_new(s, &(lf_type){.kind = LF_KIND_MAP,
+                                     .nullable = nullable,
+                                     .keys_sorted = keys_sorted,
+                                     .field_count = 1,
+                                     .fields = &entries});
+}
+
+const lf_type *lf_type_element(lf_scope *s, const lf_type *type)
+{
+    if (!lf_ok(s))
+        return NULL;
+    return type->field_count ? type->fields[0].type : lf_type_number(s, LF_U8, false);
+}
+
+const lf_type *lf_type_with_offsets(lf_scope *s, const lf_type *type, unsigned arrangement)
+{
+    lf_field *fields;
+    lf_type spec;
+
+    if (!lf_ok(s) || lf_type_is_fixed_width(type))
+        return lf_ok(s) ? type : NULL;
+    spec = lf_type_spec(type);
+    spec.fields = fields = lf_scope_alloc(s, type->field_count, sizeof *fields);
+    for (size_t i = 0; fields && i < type->field_count; i++)
+        fields[i] = (lf_field){type->fields[i].name,
+                               lf_type_with_offsets(s, type->fields[i].type, arrangement)};
+    if (lf_type_is_variable(type))
+        spec.arrangement = (spec.arrangement & LF_DICTIONARIES) | arrangement;
     return lf_type_new(s, &spec);
 }
 
@@ -118,7 +175,8 @@ bool lf_type_equal(const lf_type *a, const lf_type *b)
     if (a == b)
         return true;
     if (a->kind != b->kind || a->ptype != b->ptype || a->precision != b->precision ||
-        a->scale != b->scale || a->unit != b->unit || a->field_count != b->field_count ||
+        a->scale != b->scale || a->unit != b->unit || a->size != b->size ||
+        a->field_count != b->field_count ||
         strcmp(a->zone ? a->zone : "", b->zone ? b->zone : "") != 0)
         return false;
     for (size_t i = 0; i < a->field_count; i++)
@@ -160,6 +218,31 @@ static void print_type(lf_scope *s, lf_bytes *text, const lf_type *type)
         for (size_t i = 0; i < type->field_count; i++) {
             lf_bytes_print(s, text, "%s%s: ", i ? ", " : "", type->fields[i].name);
             print_type(s, text, type->fields[i].type);
+        }
+        lf_bytes_print(s, text, ")");
+        break;
+    case LF_KIND_FIXED_BINARY:
+        lf_bytes_print(s, text, "binary(%u)", type->size);
+        break;
+    case LF_KIND_UUID:
+        lf_bytes_print(s, text, "uuid");
+        break;
+    case LF_KIND_UTF8:
+        lf_bytes_print(s, text, "utf8");
+        break;
+    case LF_KIND_BINARY:
+        lf_bytes_print(s, text, "binary");
+        break;
+    case LF_KIND_FIXED_LIST:
+    case LF_KIND_LIST:
+        lf_bytes_print(s, text, "list(");
+        print_type(s, text, type->fields[0].type);
+        lf_bytes_print(s, text, type->kind == LF_KIND_LIST ? ")" : ", %u)", type->size);
+        break;
+    case LF_KIND_MAP:
+        for (size_t i = 0; i < 2; i++) {
+            lf_bytes_print(s, text, i ? ", " : "map(");
+            print_type(s, text, type->fields[0].type->fields[i].type);
         }
         lf_bytes_print(s, text, ")");
         break;

@@ -12,7 +12,18 @@ typedef enum lf_kind {
     LF_KIND_TIME,
     LF_KIND_TIMESTAMP,
     LF_KIND_DURATION,
-    LF_KIND_STRUCT
+    LF_KIND_STRUCT,
+
+    /* Rows of `size` elements each. The elements of the first two are bytes. */
+    LF_KIND_FIXED_BINARY,
+    LF_KIND_UUID,
+    LF_KIND_FIXED_LIST,
+
+    /* Rows of any number of elements. Again those of the first two are bytes. */
+    LF_KIND_UTF8,
+    LF_KIND_BINARY,
+    LF_KIND_LIST,
+    LF_KIND_MAP /* a list of struct(key, value) */
 } lf_kind;
 
 /* Numbered as in Vortex. */
@@ -34,7 +45,10 @@ struct lf_type {
     int precision, scale; /* decimals */
     lf_unit unit;         /* dates, times, timestamps, durations */
     const char *zone;     /* timestamps; NULL for none */
-    size_t field_count;
+    uint32_t size;        /* fixed-size kinds */
+    bool keys_sorted;     /* maps */
+    unsigned arrangement; /* lf_arrangement bits: how variable-size rows are, or will be, decoded */
+    size_t field_count;   /* a struct's fields, or the one element type of a list or a map */
     const lf_field *fields;
 };
 
@@ -45,12 +59,43 @@ const lf_type *lf_type_new(lf_scope *s, const lf_type *spec);
 const lf_type *lf_type_number(lf_scope *s, lf_ptype ptype, bool nullable);
 const lf_type *lf_type_nullable(lf_scope *s, const lf_type *type, bool nullable);
 
+/* A list, a map, or a list of fixed `size`. Its field gets the name that is usual in Arrow. */
+const lf_type *lf_type_list(lf_scope *s, lf_kind kind, const lf_type *element, uint32_t size,
+                            bool nullable);
+const lf_type *lf_type_map(lf_scope *s, const lf_type *key, const lf_type *value, bool keys_sorted,
+                           bool nullable);
+
+/* What the rows of a kind past LF_KIND_STRUCT consist of: u8, or the type of its field. */
+const lf_type *lf_type_element(lf_scope *s, const lf_type *type);
+
+/* A spec for lf_type_new that borrows from `type`. */
+lf_type lf_type_spec(const lf_type *type);
+
+/* `type` with this arrangement of offsets at every level. */
+const lf_type *lf_type_with_offsets(lf_scope *s, const lf_type *type, unsigned arrangement);
+
+/* One value of `ptype` a row. */
 static inline bool lf_type_is_fixed_width(const lf_type *type)
 {
     return type->kind <= LF_KIND_DURATION;
 }
 
-/* Ignores nullability, at every level. */
+static inline bool lf_type_is_fixed_size(const lf_type *type)
+{
+    return type->kind >= LF_KIND_FIXED_BINARY && type->kind <= LF_KIND_FIXED_LIST;
+}
+
+static inline bool lf_type_is_variable(const lf_type *type)
+{
+    return type->kind >= LF_KIND_UTF8;
+}
+
+static inline bool lf_type_is_string(const lf_type *type)
+{
+    return type->kind == LF_KIND_UTF8 || type->kind == LF_KIND_BINARY;
+}
+
+/* Ignores nullability, arrangement and the order of keys, at every level. */
 bool lf_type_equal(const lf_type *a, const lf_type *b);
 
 /* For messages: "i32", "decimal(15,2)", "timestamp(us, UTC)". Never NULL. */

@@ -23,8 +23,7 @@ static lf_array *settle(lf_scope *s, const lf_lowering *node, lf_array *array)
         return NULL;
     if (array->type->nullable == type->nullable)
         return array;
-    return lf_make_array(s, type, array->length, array->validity, array->values, array->children,
-                         array->child_count);
+    return lf_make_retyped(s, array, type);
 }
 
 lf_array *lf_wire_lower(lf_scope *s, lf_context *context, const lf_wire *wire, const lf_type *type,

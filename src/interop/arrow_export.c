@@ -19,12 +19,31 @@ static void release_schema(struct ArrowSchema *schema)
     for (int64_t i = 0; i < schema->n_children; i++)
         if (schema->children[i]->release)
             schema->children[i]->release(schema->children[i]);
+    if (schema->dictionary && schema->dictionary->release)
+        schema->dictionary->release(schema->dictionary);
     free(schema->private_data);
     schema->release = NULL;
 }
 
+static bool is_dictionary(const lf_type *type)
+{
+    return type->arrangement & LF_DICTIONARIES;
+}
+
+static const lf_type *values_of(lf_scope *s, const lf_type *dictionary)
+{
+    lf_type values = lf_type_spec(dictionary);
+
+    values.arrangement &= ~(unsigned)LF_DICTIONARIES;
+    return lf_type_new(s, &values);
+}
+
 bool lf_export_schema(lf_scope *s, const lf_type *type, const char *name, struct ArrowSchema *out)
 {
+    /* Counts and lengths are little-endian i32. */
+    static const char uuid_metadata[] = "\2\0\0\0"
+                                        "\24\0\0\0" LF_EXTENSION_KEY "\12\0\0\0" LF_UUID_EXTENSION
+                                        "\30\0\0\0ARROW:extension:metadata\0\0\0\0";
     const char *format = lf_format_of_type(s, type);
     struct ArrowSchema *children;
     size_t count;
@@ -33,7 +52,8 @@ bool lf_export_schema(lf_scope *s, const lf_type *type, const char *name, struct
     *out = (struct ArrowSchema){0};
     if (!lf_ok(s))
         return false;
-    count = type->field_count;
+    format = is_dictionary(type) ? "i" : format;
+    count = is_dictionary(type) ? 1 : type->field_count;
     children =
         new_block(s, count * (sizeof *out + sizeof(void *)) + strlen(format) + strlen(name) + 2);
     if (!children)
@@ -42,13 +62,17 @@ bool lf_export_schema(lf_scope *s, const lf_type *type, const char *name, struct
     out->format = text = (char *)(out->children + count);
     out->name = text = stpcpy(text, format) + 1;
     memcpy(text, name, strlen(name) + 1);
-    out->flags = type->nullable ? ARROW_FLAG_NULLABLE : 0;
-    out->n_children = (int64_t)count;
+    out->metadata = type->kind == LF_KIND_UUID ? uuid_metadata : NULL;
+    out->flags = (type->nullable ? ARROW_FLAG_NULLABLE : 0) |
+                 (type->keys_sorted ? ARROW_FLAG_MAP_KEYS_SORTED : 0);
+    out->n_children = (int64_t)type->field_count;
     out->private_data = children;
     out->release = release_schema;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < type->field_count; i++)
         lf_export_schema(s, type->fields[i].type, type->fields[i].name,
                          out->children[i] = &children[i]);
+    if (is_dictionary(type))
+        lf_export_schema(s, values_of(s, type), "", out->dictionary = children);
     if (!lf_ok(s))
         release_schema(out);
     return lf_ok(s);
@@ -56,7 +80,7 @@ bool lf_export_schema(lf_scope *s, const lf_type *type, const char *name, struct
 
 typedef struct exported {
     lf_array *array;
-    const void *buffers[2];
+    const void *buffers[3];
     struct ArrowArray children[];
 } exported;
 
@@ -67,9 +91,16 @@ static void release_array(struct ArrowArray *array)
     for (int64_t i = 0; i < array->n_children; i++)
         if (array->children[i]->release)
             array->children[i]->release(array->children[i]);
+    if (array->dictionary && array->dictionary->release)
+        array->dictionary->release(array->dictionary);
     lf_release(block->array);
     free(block);
     array->release = NULL;
+}
+
+static const void *refuse(lf_scope *s)
+{
+    return lf_fail(s, LF_INVALID, "only a decoded array can be exported: call lf_decode first");
 }
 
 /* The address of a decoded tree. `device` is that of the trees so far, or negative. */
@@ -79,16 +110,36 @@ static const void *address_of(lf_scope *s, const lf_node *tree, lf_device *devic
     const lf_node *leaf = lf_node_unwrap(tree, &offset);
 
     if ((leaf->is.op != &lf_op_plain && leaf->is.op != &lf_op_bits) || offset % 8)
-        return lf_fail(s, LF_INVALID, "only a decoded array can be exported: call lf_decode first");
+        return refuse(s);
     if (*device >= LF_HOST && *device != leaf->device)
         return lf_fail(s, LF_INVALID, "an exported array must lie on one device");
     *device = leaf->device;
     return offset ? leaf->is.buffer->data + offset / 8 : leaf->is.buffer->data;
 }
 
-static void export_array(lf_scope *s, lf_array *array, lf_device *device, struct ArrowArray *out)
+/* The tree of the second buffer, if the array is arranged as `type` says. */
+static const lf_node *rows_of(lf_scope *s, const lf_array *array, const lf_type *type)
 {
-    const size_t count = array->child_count;
+    const lf_node *tree = is_dictionary(type) ? array->picks : array->offsets;
+    const bool large =
+        !is_dictionary(type) && type->arrangement & LF_LARGE_OFFSETS && type->kind != LF_KIND_MAP;
+
+    if (type->kind == LF_KIND_FIXED_BINARY || type->kind == LF_KIND_UUID)
+        return array->children[0]->values;
+    if (!lf_type_is_variable(type))
+        return array->values;
+    if (array->form != (is_dictionary(type) ? LF_FORM_PICKS : LF_FORM_OFFSETS) ||
+        tree->is.type != (large ? LF_I64 : LF_I32))
+        return refuse(s);
+    return tree;
+}
+
+/* `type` is the array's as the exported schema has it. */
+static void export_array(lf_scope *s, lf_array *array, const lf_type *type, lf_device *device,
+                         struct ArrowArray *out)
+{
+    const size_t count = is_dictionary(type) ? 1 : type->field_count;
+    const lf_node *rows = rows_of(s, array, type);
     exported *block = new_block(s, sizeof *block + count * (sizeof *out + sizeof(void *)));
 
     if (!block)
@@ -97,23 +148,31 @@ static void export_array(lf_scope *s, lf_array *array, lf_device *device, struct
     *out = (struct ArrowArray){
         .length = (int64_t)array->length,
         .null_count = array->validity ? -1 : 0,
-        .n_buffers = array->values ? 2 : 1,
-        .n_children = (int64_t)count,
+        .n_buffers = 1,
+        .n_children = (int64_t)type->field_count,
         .buffers = block->buffers,
         .children = (struct ArrowArray **)(block->children + count),
         .release = release_array,
         .private_data = block,
     };
-    if (array->validity)
+    if (array->validity && type->kind != LF_KIND_NULL)
         block->buffers[0] = address_of(s, array->validity, device);
-    if (array->values)
-        block->buffers[1] = address_of(s, array->values, device);
-    if (array->type->kind == LF_KIND_NULL) {
+    if (rows && type->kind != LF_KIND_NULL)
+        block->buffers[out->n_buffers++] = address_of(s, rows, device);
+    if (is_dictionary(type)) {
+        const lf_type *values = values_of(s, type);
+
+        if (values)
+            export_array(s, array->children[0], values, device, out->dictionary = block->children);
+    } else if (lf_type_is_string(type)) {
+        block->buffers[out->n_buffers++] = address_of(s, array->children[0]->values, device);
+    } else if (type->kind == LF_KIND_NULL) {
         out->n_buffers = 0;
         out->null_count = out->length;
     }
-    for (size_t i = 0; i < count; i++)
-        export_array(s, array->children[i], device, out->children[i] = &block->children[i]);
+    for (size_t i = 0; i < type->field_count; i++)
+        export_array(s, array->children[i], type->fields[i].type, device,
+                     out->children[i] = &block->children[i]);
     if (!lf_ok(s))
         release_array(out);
 }
@@ -124,7 +183,7 @@ bool lf_export_array(lf_scope *s, lf_array *array, struct ArrowDeviceArray *out)
 
     *out = (struct ArrowDeviceArray){0};
     if (lf_ok(s))
-        export_array(s, array, &device, &out->array);
+        export_array(s, array, array->type, &device, &out->array);
     out->device_type = device > LF_HOST ? ARROW_DEVICE_CUDA : ARROW_DEVICE_CPU;
     out->device_id = device > LF_HOST ? device - 1 : -1;
     return lf_ok(s);

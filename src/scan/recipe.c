@@ -322,22 +322,9 @@ static lf_array *assemble(lf_scope *s, const lf_recipe *recipe, const lf_assembl
     return lf_make_concat(s, parts, step->child_count);
 }
 
-/* `array` under `type`, which differs at most in where it is nullable. */
-static lf_array *retype(lf_scope *s, const lf_array *array, const lf_type *type)
-{
-    lf_array **children = lf_scope_alloc(s, array->child_count, sizeof(void *));
-
-    for (size_t i = 0; lf_ok(s) && i < array->child_count; i++)
-        children[i] = type->kind == LF_KIND_STRUCT
-                          ? retype(s, array->children[i], type->fields[i].type)
-                          : array->children[i];
-    return lf_make_array(s, type, array->length, array->validity, array->values, children,
-                         array->child_count);
-}
-
 lf_array *lf_recipe_assemble(lf_scope *s, const lf_recipe *recipe)
 {
-    const lf_array *array = lf_ok(s) ? assemble(s, recipe, recipe->root) : NULL;
+    lf_array *array = lf_ok(s) ? assemble(s, recipe, recipe->root) : NULL;
 
-    return array ? retype(s, array, recipe->root->type) : NULL;
+    return array ? lf_make_retyped(s, array, recipe->root->type) : NULL;
 }

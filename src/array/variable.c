@@ -1,0 +1,227 @@
+/* Slices, chunks and picks of strings, lists and maps. */
+#include "array/variable.h"
+
+#include "core/map.h"
+
+static lf_node *slice_tree(lf_scope *s, lf_node *tree, uint64_t offset, uint64_t length)
+{
+    return tree ? lf_node_slice(s, tree, offset, length) : NULL;
+}
+
+static size_t chunk_at(const lf_array *chunks, uint64_t row)
+{
+    size_t first = 0;
+
+    for (size_t count = chunks->child_count; count > 1; count -= count / 2)
+        if (chunks->starts[first + count / 2] <= row)
+            first += count / 2;
+    return first;
+}
+
+static lf_array *slice_chunks(lf_scope *s, const lf_array *array, uint64_t offset, uint64_t length)
+{
+    const size_t first = chunk_at(array, offset);
+    const size_t count = length ? chunk_at(array, offset + length - 1) + 1 - first : 1;
+    lf_array **parts = lf_scope_alloc(s, count, sizeof(void *));
+
+    for (size_t i = 0; parts && i < count; i++) {
+        const uint64_t *starts = array->starts + first + i, from = LF_MAX(offset, starts[0]);
+
+        parts[i] = lf_make_slice(s, array->children[first + i], from - starts[0],
+                                 LF_MIN(offset + length, starts[1]) - from);
+    }
+    return lf_make_retyped(s, lf_make_concat(s, parts, count), array->type);
+}
+
+lf_array *lf_slice_variable(lf_scope *s, const lf_array *array, uint64_t offset, uint64_t length)
+{
+    lf_array spec = lf_array_spec(array);
+
+    if (array->form == LF_FORM_CHUNKS)
+        return slice_chunks(s, array, offset, length);
+    spec.length = length;
+    spec.validity = slice_tree(s, spec.validity, offset, length);
+    spec.offsets = slice_tree(s, spec.offsets, offset, length + (spec.form != LF_FORM_SPANS));
+    spec.sizes = slice_tree(s, spec.sizes, offset, length);
+    spec.picks = slice_tree(s, spec.picks, offset, length);
+    return lf_array_new(s, &spec);
+}
+
+lf_array *lf_concat_variable(lf_scope *s, lf_array *const *chunks, size_t count, uint64_t length,
+                             lf_node *validity)
+{
+    lf_bytes *kept = lf_bytes_new(s);
+
+    for (size_t i = 0; kept && i < count; i++) {
+        const lf_chunks parts = lf_chunks_of(&chunks[i]);
+
+        if (chunks[i]->length)
+            lf_bytes_add(s, kept, parts.at, parts.count * sizeof(void *));
+    }
+    if (!lf_ok(s))
+        return NULL;
+    if (LF_ITEM_COUNT(*kept, void *) <= 1)
+        return kept->size ? LF_ITEMS(*kept, lf_array *)[0] : chunks[0];
+    return lf_array_new(s, &(lf_array){.type = chunks[0]->type,
+                                       .length = length,
+                                       .validity = validity,
+                                       .child_count = LF_ITEM_COUNT(*kept, void *),
+                                       .children = LF_ITEMS(*kept, lf_array *),
+                                       .form = LF_FORM_CHUNKS});
+}
+
+lf_array *lf_mask_chunks(lf_scope *s, const lf_array *chunks, lf_node *validity)
+{
+    lf_array spec = lf_array_spec(chunks);
+
+    spec.children = lf_scope_alloc(s, spec.child_count, sizeof(void *));
+    for (size_t i = 0; lf_ok(s) && i < spec.child_count; i++) {
+        lf_array *chunk = chunks->children[i];
+
+        spec.children[i] =
+            lf_make_masked(s, chunk, lf_node_slice(s, validity, chunks->starts[i], chunk->length));
+    }
+    return lf_array_new(s, &spec);
+}
+
+static size_t count_picking(lf_chunks chunks)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < chunks.count; i++)
+        count += chunks.at[i]->form == LF_FORM_PICKS;
+    return count;
+}
+
+static lf_array *pool_of(lf_array *chunk)
+{
+    return chunk->form == LF_FORM_PICKS ? chunk->children[0] : chunk;
+}
+
+lf_node *lf_picks_within(lf_scope *s, lf_node *picks, uint64_t count, lf_ptype type)
+{
+    const bool narrow = lf_ok(s) && lf_ptype_size(picks->is.type) <= 4 && count <= INT32_MAX;
+    lf_node *wide = lf_node_cast(s, picks, narrow ? LF_U32 : LF_U64);
+    lf_node *bad = lf_node_binary(s, LF_LE, lf_node_literal(s, wide, (int64_t)count), wide);
+
+    return lf_node_cast(s, lf_node_check(s, wide, bad, LF_FAULT_CODE), type);
+}
+
+/* The pools go end to end, and one that several chunks share goes in once. */
+static lf_picked merge_pools(lf_scope *s, lf_chunks chunks)
+{
+    lf_array **pools = lf_scope_alloc(s, chunks.count, sizeof(void *)), *merged;
+    lf_node **picks = lf_scope_alloc(s, chunks.count, sizeof(void *));
+    uint64_t *firsts = lf_scope_alloc(s, chunks.count, sizeof *firsts), rows = 0;
+    size_t count = 0;
+    lf_map ends = {0};
+
+    for (size_t i = 0; lf_ok(s) && i < chunks.count; i++) {
+        lf_array *pool = pool_of(chunks.at[i]);
+        lf_map_value *end = lf_map_at(s, &ends, pool, 0);
+
+        if (end && !end->number) {
+            pools[count++] = pool;
+            end->number = rows += pool->length;
+        }
+        firsts[i] = end ? end->number - pool->length : 0;
+    }
+    lf_map_free(&ends);
+    merged = lf_make_concat(s, pools, count);
+    for (size_t i = 0; lf_ok(s) && i < chunks.count; i++) {
+        lf_array *chunk = chunks.at[i];
+        const lf_ptype type = rows >> 32 ? LF_U64 : LF_U32;
+
+        picks[i] =
+            chunk->picks
+                ? lf_shifted(s, lf_picks_within(s, chunk->picks, pool_of(chunk)->length, type),
+                             firsts[i])
+                : lf_node_sequence(s, type, firsts[i], 1, chunk->length);
+    }
+    return (lf_picked){lf_node_concat(s, picks, chunks.count), merged};
+}
+
+lf_picked lf_picks_of(lf_scope *s, lf_array *array)
+{
+    if (!lf_ok(s))
+        return (lf_picked){0};
+    if (array->form == LF_FORM_PICKS)
+        return (lf_picked){array->picks, array->children[0]};
+    if (count_picking(lf_chunks_of(&array)))
+        return merge_pools(s, lf_chunks_of(&array));
+    return (lf_picked){
+        lf_node_sequence(s, array->length >> 32 ? LF_U64 : LF_U32, 0, 1, array->length), array};
+}
+
+lf_array *lf_gather_variable(lf_scope *s, lf_node *codes, lf_array *values, lf_node *validity)
+{
+    lf_picked inner = lf_picks_of(s, values);
+
+    if (!lf_ok(s))
+        return NULL;
+    return lf_array_new(
+        s,
+        &(lf_array){.type = values->type,
+                    .length = codes->is.length,
+                    .validity = validity,
+                    .child_count = 1,
+                    .children = &inner.pool,
+                    .form = LF_FORM_PICKS,
+                    .picks = inner.pool == values ? codes : lf_node_gather(s, codes, inner.picks)});
+}
+
+const lf_type *lf_type_over(lf_scope *s, const lf_type *type, lf_array *const *children)
+{
+    lf_field *fields;
+    lf_type spec;
+
+    if (!lf_ok(s) || type->field_count == 0)
+        return lf_ok(s) ? type : NULL;
+    spec = lf_type_spec(type);
+    spec.fields = fields = lf_scope_alloc(s, type->field_count, sizeof *fields);
+    for (size_t i = 0; fields && i < type->field_count; i++)
+        fields[i] = (lf_field){type->fields[i].name, children[i]->type};
+    return lf_type_new(s, &spec);
+}
+
+/* The children of the variable-size forms keep their types; whoever reads them goes by the
+ * parent's. */
+lf_array *lf_make_retyped(lf_scope *s, lf_array *array, const lf_type *type)
+{
+    lf_array spec;
+
+    if (!lf_ok(s) || array->type == type)
+        return lf_ok(s) ? array : NULL;
+    spec = lf_array_spec(array);
+    spec.type = type;
+    if (type->field_count && !lf_type_is_variable(type)) {
+        spec.children = lf_scope_alloc(s, spec.child_count, sizeof(void *));
+        for (size_t i = 0; lf_ok(s) && i < spec.child_count; i++)
+            spec.children[i] = lf_make_retyped(s, array->children[i], type->fields[i].type);
+    }
+    return lf_array_new(s, &spec);
+}
+
+lf_array *lf_make_arranged(lf_scope *s, lf_array *array, unsigned arrangement)
+{
+    const unsigned offsets = arrangement & ~(unsigned)LF_DICTIONARIES;
+    lf_array spec;
+
+    if (!lf_ok(s))
+        return NULL;
+    spec = lf_array_spec(array);
+    if (lf_type_is_string(array->type)) {
+        const lf_chunks chunks = lf_chunks_of(&array);
+        lf_type type = lf_type_spec(array->type);
+
+        type.arrangement = count_picking(chunks) == chunks.count ? arrangement : offsets;
+        return lf_make_retyped(s, array, lf_type_new(s, &type));
+    }
+    if (array->type->kind != LF_KIND_STRUCT)
+        return lf_make_retyped(s, array, lf_type_with_offsets(s, array->type, offsets));
+    spec.children = lf_scope_alloc(s, spec.child_count, sizeof(void *));
+    for (size_t i = 0; lf_ok(s) && i < spec.child_count; i++)
+        spec.children[i] = lf_make_arranged(s, array->children[i], arrangement);
+    spec.type = lf_type_over(s, array->type, spec.children);
+    return lf_array_new(s, &spec);
+}
