@@ -61,6 +61,9 @@ lf_node *lf_node_rank(lf_scope *s, lf_node *ends, uint64_t offset, uint64_t leng
 /* How many of the ascending, unsigned `keys` are below each u64 needle, as u64. */
 lf_node *lf_node_search(lf_scope *s, lf_node *needles, lf_node *keys);
 
+/* Does a row of `node` depend only on that row of its inputs, wherever it stands? */
+bool lf_node_is_rowwise(const lf_node *node);
+
 /* For rewrites, which match on these. */
 extern const lf_op lf_op_plain, lf_op_bits, lf_op_constant, lf_op_sequence, lf_op_bitpacked,
     lf_op_map, lf_op_cast, lf_op_select, lf_op_check, lf_op_gather, lf_op_patch, lf_op_rank,

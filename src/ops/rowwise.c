@@ -44,3 +44,11 @@ lf_node *lf_node_rowwise(lf_scope *s, const lf_op *op, lf_ptype type, unsigned v
     }
     return foldable ? fold(s, &spec) : lf_node_new(s, &spec);
 }
+
+bool lf_node_is_rowwise(const lf_node *node)
+{
+    const lf_op *op = node->is.op;
+
+    return op == &lf_op_map || op == &lf_op_cast || op == &lf_op_select || op == &lf_op_check ||
+           op == &lf_op_gather || op == &lf_op_search || (node->is.source && node->is.input_count);
+}

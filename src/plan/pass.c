@@ -12,28 +12,9 @@ typedef struct cutter {
     uint64_t rows;  /* until some tree changes chunk */
 } cutter;
 
-/* Steps down through slices and chunks to the node that computes `*row`. */
-static const lf_node *resolve(cutter *c, const lf_node *node, uint64_t *row)
-{
-    for (;;) {
-        size_t child = 0;
-
-        if (node->is.op == &lf_op_view) {
-            *row += node->is.offset;
-        } else if (node->is.op == &lf_op_concat) {
-            child = lf_concat_find(node, *row);
-            c->rows = LF_MIN(c->rows, node->starts[child + 1] - *row);
-            *row -= node->starts[child];
-        } else {
-            return node;
-        }
-        node = node->is.children[child];
-    }
-}
-
 static uint16_t emit(lf_scope *s, cutter *c, const lf_node *tree, uint64_t row)
 {
-    const lf_node *node = resolve(c, tree, &row);
+    const lf_node *node = lf_node_resolve(tree, &row, &c->rows);
     const lf_node_spec *is = &node->is;
     lf_map_value *emitted = lf_map_at(s, &c->emitted, node, row);
     const void *tables[LF_MAX_TABLES];

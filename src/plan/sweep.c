@@ -122,6 +122,11 @@ static void add_group(lf_scope *s, sweep *job, const lf_group *group, lf_sweep_c
     }
 }
 
+uint64_t lf_sweep_part_rows(const lf_pass *pass)
+{
+    return lf_round_up(pass->rows / MOST_PARTS + 1, PART_ROWS);
+}
+
 void lf_plan_sweep(lf_scope *s, lf_pass *pass, lf_part_fn *consume, void *state)
 {
     size_t instructions = 0, workers;
@@ -142,8 +147,7 @@ void lf_plan_sweep(lf_scope *s, lf_pass *pass, lf_part_fn *consume, void *state)
         instructions += lf_pass_group(pass, i)->program.length;
     code = lf_bytes_add(s, &job->code, NULL, instructions * sizeof *code);
     for (size_t i = 0; lf_ok(s) && i < lf_pass_group_count(pass); i++) {
-        add_group(s, job, lf_pass_group(pass, i), code,
-                  lf_round_up(pass->rows / MOST_PARTS + 1, PART_ROWS));
+        add_group(s, job, lf_pass_group(pass, i), code, lf_sweep_part_rows(pass));
         code += lf_pass_group(pass, i)->program.length;
     }
     if (!lf_ok(s))

@@ -29,6 +29,9 @@ typedef void lf_part_fn(lf_scope *s, const lf_part *part, void *state);
  * Parts do not depend on the number of threads. `state` must live as long as the plan. */
 void lf_plan_sweep(lf_scope *s, lf_pass *pass, lf_part_fn *consume, void *state);
 
+/* The rows of each part of `pass`, but for the last of a piece. */
+uint64_t lf_sweep_part_rows(const lf_pass *pass);
+
 /* The bits of 64 rows of a boolean tile. */
 static inline uint64_t lf_pack_bits(const uint8_t *rows)
 {

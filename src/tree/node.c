@@ -131,6 +131,24 @@ size_t lf_concat_find(const lf_node *concat, uint64_t row)
     return low;
 }
 
+const lf_node *lf_node_resolve(const lf_node *node, uint64_t *row, uint64_t *rows)
+{
+    for (;;) {
+        size_t child = 0;
+
+        if (node->is.op == &lf_op_view) {
+            *row += node->is.offset;
+        } else if (node->is.op == &lf_op_concat) {
+            child = lf_concat_find(node, *row);
+            *rows = LF_MIN(*rows, node->starts[child + 1] - *row);
+            *row -= node->starts[child];
+        } else {
+            return node;
+        }
+        node = node->is.children[child];
+    }
+}
+
 /* Lets go of the chunks outside the slice, so that they are not kept or uploaded. */
 static lf_node *slice_concat(lf_scope *s, lf_node *concat, uint64_t offset, uint64_t length)
 {

@@ -56,6 +56,10 @@ extern const lf_op lf_op_view, lf_op_concat;
 /* The input of a concatenation that holds `row`. */
 size_t lf_concat_find(const lf_node *concat, uint64_t row);
 
+/* Steps down through slices and chunks to the node that computes `*row`, and makes `*row` a row of
+ * that. Lowers `*rows` to those that are left in the chunk. */
+const lf_node *lf_node_resolve(const lf_node *node, uint64_t *row, uint64_t *rows);
+
 /* The node under any slice or bitcast, and the row at which `node` starts in it. */
 const lf_node *lf_node_unwrap(const lf_node *node, uint64_t *offset);
 

@@ -139,6 +139,11 @@ LF_FN u32 funnel_right(u32 low, u32 high, u32 shift)
     return __funnelshift_r(low, high, shift);
 }
 
+LF_FN void block_sync()
+{
+    __syncthreads();
+}
+
 /* Warps. All 32 lanes take part in each of these. */
 
 constexpr u32 ALL_LANES = ~0u;
