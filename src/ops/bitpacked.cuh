@@ -54,12 +54,12 @@ template <class T> struct Bitpacked {
                     funnel_right(low[u].word[i], high[u].word[i], by) & ~0u >> (32 - width);
         } else { /* several lanes to a register */
             constexpr u32 ONES = ~0u / T(~0u);
-            const u32 from_low = ((1u << least(width, BITS - by)) - 1) * ONES;
-            const u32 from_high = ((1u << width) - 1) * ONES & ~from_low;
+            const u32 from_low = (T(~0u) >> by) * ONES, mask = ((1u << width) - 1) * ONES;
             LF_UNROLL
             for (u32 i = 0; i < out.WORDS; i++)
-                out.word[i] = (low[u].word[i] >> by & from_low) |
-                              (u32(high[u].word[i]) << (BITS - by) & from_high);
+                out.word[i] = ((low[u].word[i] >> by & from_low) |
+                               (u32(high[u].word[i]) << (BITS - by) & ~from_low)) &
+                              mask;
         }
         return out;
     }
@@ -70,6 +70,6 @@ template <class T> struct Bitpacked {
         LF_UNROLL
         for (u32 u = 0; u < UNROLL; u++)
             unpack(u).spread(tile, u);
-        return make_tile([&](u32 i) { return T(tile[i] + reference); });
+        return add_tiles(tile, repeat(reference));
     }
 };

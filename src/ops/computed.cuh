@@ -10,10 +10,7 @@ template <class T> struct Constant {
         memcpy(&value, args.words, sizeof value);
     }
 
-    LF_FN Tile<T> operator()(const Warp &) const
-    {
-        return make_tile([&](u32) { return value; });
-    }
+    LF_FN Tile<T> operator()(const Warp &) const { return repeat(value); }
 };
 
 template <class T> struct Sequence {

@@ -29,9 +29,12 @@ template <lf_operator CODE, class T> LF_FN auto apply(T a, T b)
 template <class T, lf_operator CODE> struct Map {
     LF_FN auto operator()(const Warp &, const Tile<Bits<T>> &a, const Tile<Bits<T>> &b) const
     {
-        return make_tile([&](u32 i) {
-            const auto result = apply<CODE>(bit_cast<T>(a[i]), bit_cast<T>(b[i]));
-            return bit_cast<Bits<decltype(apply<CODE>(T(), T()))>>(result);
-        });
+        if constexpr (CODE == LF_ADD && !is_float<T>)
+            return add_tiles(a, b);
+        else
+            return make_tile([&](u32 i) {
+                const auto result = apply<CODE>(bit_cast<T>(a[i]), bit_cast<T>(b[i]));
+                return bit_cast<Bits<decltype(apply<CODE>(T(), T()))>>(result);
+            });
     }
 };

@@ -70,11 +70,7 @@ template <class T> LF_FN void store(T *to, T value)
     const auto units = bit_cast<Units<T>>(value);
     LF_UNROLL
     for (u32 i = 0; i < units.COUNT; i++)
-#ifdef LF_STORE_WB
         __stwb((typename Units<T>::Unit *)to + i, units.unit[i]);
-#else
-        __stcs((typename Units<T>::Unit *)to + i, units.unit[i]);
-#endif
 }
 
 LF_FN void prefetch(const void *line)

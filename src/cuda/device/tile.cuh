@@ -36,10 +36,21 @@ template <class T, u32 COUNT> struct Items {
     LF_FN const T &operator[](u32 i) const { return item[i]; }
 };
 
-/* One thread's share of a tile. */
-template <class T> using Tile = Items<T, ITEMS>;
+/* One thread's share of a tile. Narrow values share registers, so that those which are only moved
+ * or added are never split up. */
+template <class T> struct Tile {
+    static constexpr bool SHARES = sizeof(T) < 4 && VECTOR * sizeof(T) >= 4 && !is_same<T, bool>;
+    using Word = Choose<SHARES, u32, T>;
+    union {
+        Word word[ITEMS * sizeof(T) / sizeof(Word)];
+        T item[ITEMS];
+    };
 
-/* One vector as it lies in memory: narrow values share registers until they are used. */
+    LF_FN T &operator[](u32 i) { return item[i]; }
+    LF_FN const T &operator[](u32 i) const { return item[i]; }
+};
+
+/* One vector as it lies in memory. */
 template <class T> struct alignas(least<u64>(VECTOR * sizeof(T), 16)) Vector {
     using Word = Unsigned<least<u32>(VECTOR * sizeof(T), 4)>;
     static constexpr u32 WORDS = VECTOR * sizeof(T) / sizeof(Word);
@@ -47,21 +58,53 @@ template <class T> struct alignas(least<u64>(VECTOR * sizeof(T), 16)) Vector {
 
     LF_FN static Vector of(const Tile<T> &tile, u32 u)
     {
-        Items<T, VECTOR> items;
+        constexpr u32 COUNT = sizeof tile.word / sizeof *tile.word / UNROLL;
+        Items<typename Tile<T>::Word, COUNT> words;
         LF_UNROLL
-        for (u32 i = 0; i < VECTOR; i++)
-            items[i] = tile[u * VECTOR + i];
-        return bit_cast<Vector>(items);
+        for (u32 i = 0; i < COUNT; i++)
+            words[i] = tile.word[u * COUNT + i];
+        return bit_cast<Vector>(words);
     }
 
     LF_FN void spread(Tile<T> &tile, u32 u) const
     {
-        const auto items = bit_cast<Items<T, VECTOR>>(*this);
+        constexpr u32 COUNT = sizeof tile.word / sizeof *tile.word / UNROLL;
+        const auto words = bit_cast<Items<typename Tile<T>::Word, COUNT>>(*this);
         LF_UNROLL
-        for (u32 i = 0; i < VECTOR; i++)
-            tile[u * VECTOR + i] = items[i];
+        for (u32 i = 0; i < COUNT; i++)
+            tile.word[u * COUNT + i] = words[i];
     }
 };
+
+template <class T> LF_FN Tile<T> repeat(T value)
+{
+    Tile<T> tile;
+    LF_UNROLL
+    for (auto &word : tile.word)
+        if constexpr (Tile<T>::SHARES)
+            word = value * (~0u / T(~0u));
+        else
+            word = value;
+    return tile;
+}
+
+/* a + b, wrapping, with no carry between the values that share a register. */
+template <class T> LF_FN Tile<T> add_tiles(const Tile<T> &a, const Tile<T> &b)
+{
+    Tile<T> sum;
+    LF_UNROLL
+    for (u32 i = 0; i < sizeof sum.word / sizeof *sum.word; i++) {
+        const auto x = a.word[i], y = b.word[i];
+
+        if constexpr (Tile<T>::SHARES) {
+            constexpr u32 TOPS = ~0u / T(~0u) << (8 * sizeof(T) - 1);
+            sum.word[i] = ((x & ~TOPS) + (y & ~TOPS)) ^ ((x ^ y) & TOPS);
+        } else {
+            sum.word[i] = Unsigned<sizeof(T)>(x) + Unsigned<sizeof(T)>(y);
+        }
+    }
+    return sum;
+}
 
 struct Warp {
     u64 first; /* the tile's first row, counted from the start of the piece */
