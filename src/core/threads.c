@@ -97,7 +97,7 @@ static void *work(void *arg)
     while (!pool->stopping) {
         loop *job = pool->loops;
 
-        while (job && atomic_load(&job->started) >= job->count)
+        while (job && (job->joined == job->count || atomic_load(&job->started) >= job->count))
             job = job->next;
         if (job)
             take_part(pool, job);
@@ -108,7 +108,8 @@ static void *work(void *arg)
     return NULL;
 }
 
-/* Workers take no signals. If the system refuses one, the loop runs on fewer. */
+/* Workers take no signals but their own faults, which a crash handler must see. If the system
+ * refuses a worker, the loop runs on fewer. */
 static void start_workers(lf_threads *pool, size_t wanted)
 {
     sigset_t all, before;
@@ -116,6 +117,10 @@ static void start_workers(lf_threads *pool, size_t wanted)
     if (pool->running >= wanted)
         return;
     sigfillset(&all);
+    sigdelset(&all, SIGSEGV);
+    sigdelset(&all, SIGBUS);
+    sigdelset(&all, SIGFPE);
+    sigdelset(&all, SIGILL);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     while (pool->running < wanted &&
            pthread_create(&pool->workers[pool->running], NULL, work, pool) == 0)

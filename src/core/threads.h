@@ -9,8 +9,8 @@ typedef struct lf_threads lf_threads;
 lf_threads *lf_threads_new(lf_scope *s, size_t count);
 size_t lf_threads_count(const lf_threads *threads);
 
-/* `worker` is below lf_threads_count, and no two tasks of one loop run under it at once. The
- * task has a scope of its own, closed when it returns. */
+/* `worker` is below lf_threads_count and the loop's count, and no two tasks of one loop run under
+ * it at once. The task has a scope of its own, closed when it returns. */
 typedef void lf_task(lf_scope *s, void *arg, size_t index, size_t worker);
 
 /* Runs tasks 0 to count - 1, started in order. After a failure no more start, and `s` gets that
