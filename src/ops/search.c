@@ -24,8 +24,13 @@ static const void *search_tile(LF_TILE_PARAMS)
     const lf_keys keys = *(const lf_keys *)bound;
     const u64 *needles = in[0];
 
-    for (size_t i = 0; i < tile->rows; i++)
-        ((u64 *)out)[i] = lf_keys_below(keys, needles[i]);
+    for (size_t i = 0; i < tile->rows; i++) {
+        const u64 found = lf_keys_below(keys, needles[i]);
+
+        if (lf_keys_astray(keys, found))
+            lf_tile_raise(tile, LF_FAULT_ORDER);
+        ((u64 *)out)[i] = found;
+    }
     return out;
 }
 

@@ -8,8 +8,13 @@ template <class> struct Search {
 
     LF_FN Search(const Warp &, const lf_keys &args) : keys(args) {}
 
-    LF_FN Tile<u64> operator()(const Warp &, const Tile<u64> &needles) const
+    LF_FN Tile<u64> operator()(const Warp &w, const Tile<u64> &needles) const
     {
-        return make_tile([&](u32 i) { return lf_keys_below(keys, needles[i]); });
+        return make_tile([&](u32 i) {
+            const u64 found = lf_keys_below(keys, needles[i]);
+            if (w.is_live(i) && lf_keys_astray(keys, found))
+                w.raise(LF_FAULT_ORDER);
+            return found;
+        });
     }
 };
