@@ -1,4 +1,5 @@
 add_subdirectory(emulator)
+add_subdirectory(fuzz)
 
 # Each c/test_*.c is a program, linked with the other files of that folder.
 file(GLOB tests CONFIGURE_DEPENDS c/test_*.c)
