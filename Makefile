@@ -1,18 +1,64 @@
-# A thin front for CMake. `make demo` and `make test` do their own set-up.
+# A thin front for CMake. Every target does its own set-up.
 BUILD ?= build
 JOBS ?= $(shell nproc)
+PREFIX ?= /usr/local
+PYTHON ?= python3
+VENV ?= .venv
 CMAKE_FLAGS ?=
 CCACHE := $(shell command -v ccache)
 
-.PHONY: build demo clean
+# CMake comes from PyPI if the machine has none.
+CMAKE_BIN := $(if $(shell command -v cmake),,$(abspath $(BUILD))/cmake/bin/)
+CMAKE := $(CMAKE_BIN)cmake
+
+.PHONY: build demo test test-c test-python test-install lint bench peers install clean
 
 build: $(BUILD)/CMakeCache.txt
-	cmake --build $(BUILD) -j $(JOBS) $(if $(TARGET),--target $(TARGET))
+	$(CMAKE) --build $(BUILD) -j $(JOBS) $(if $(TARGET),--target $(TARGET))
 
 $(BUILD)/CMakeCache.txt:
-	cmake -B $(BUILD) -DLANEFOLD_DEVELOP=ON $(if $(shell command -v ninja),-G Ninja) \
-	    $(if $(CCACHE),-DCMAKE_C_COMPILER_LAUNCHER=ccache -DCMAKE_CXX_COMPILER_LAUNCHER=ccache) \
-	    $(CMAKE_FLAGS)
+	$(if $(CMAKE_BIN),$(PYTHON) -m venv $(BUILD)/cmake && $(CMAKE_BIN)pip install -q cmake)
+	$(CMAKE) -B $(BUILD) -DLANEFOLD_DEVELOP=ON $(if $(shell command -v ninja),-G Ninja) \
+	    $(if $(CCACHE),-DCMAKE_C_COMPILER_LAUNCHER=ccache) $(CMAKE_FLAGS)
+
+$(VENV)/ready: tests/requirements.txt
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install -q --disable-pip-version-check -r $<
+	touch $@
+
+demo:
+	$(MAKE) --no-print-directory build TARGET=lanefold_command
+	$(BUILD)/lanefold cat examples/data/flights.vortex --limit 5
+	$(BUILD)/lanefold bench examples/data/flights.vortex
+
+install:
+	$(MAKE) --no-print-directory build TARGET="lanefold lanefold_command"
+	$(CMAKE) --install $(BUILD) --prefix $(PREFIX)
+
+test: test-c test-install test-python
+
+test-c: build
+	$(CMAKE_BIN)ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
+
+test-install: build
+	CMAKE=$(CMAKE) tests/install.sh $(BUILD)
+
+test-python: build $(VENV)/ready
+	LANEFOLD_BUILD=$(abspath $(BUILD)) $(VENV)/bin/pytest -q -rs tests/python
+
+lint: $(BUILD)/CMakeCache.txt $(VENV)/ready
+	.ci/lint $(BUILD) $(VENV)
+
+# make bench ARGS="--quick packed type=u32"
+bench:
+	$(MAKE) --no-print-directory build TARGET=lanefold_bench
+	$(BUILD)/lanefold_bench --commit "$(shell git describe --always --dirty)" $(ARGS)
+
+# CUB, for the benchmark to run beside Lanefold. Needs nvcc.
+peers: $(BUILD)/CMakeCache.txt
+	$(PYTHON) -m pip install -q --upgrade --target $(BUILD)/cccl nvidia-cuda-cccl==13.3.5.0.6
+	$(CMAKE) -B $(BUILD) -DLANEFOLD_CUB=$(abspath $(BUILD))/cccl/nvidia/cu13/include/cccl
+	$(CMAKE) --build $(BUILD) -j $(JOBS) --target peers
 
 clean:
 	rm -rf $(BUILD)

@@ -18,5 +18,7 @@ foreach(source IN LISTS tests)
     set_tests_properties(${name}.${device} PROPERTIES ENVIRONMENT LANEFOLD_TEST_DEVICE=${device}
                                                       LABELS ${device} SKIP_RETURN_CODE 77)
   endforeach()
-  add_emulated_test(${name} ${name})
+  if(NOT name STREQUAL test_real_gpu)
+    add_emulated_test(${name} ${name})
+  endif()
 endforeach()

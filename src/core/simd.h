@@ -16,7 +16,6 @@ const char *lf_isa_name(lf_isa isa);
 
 /* Defines the function `result name params { ...; }` for each instruction set, and the table
  * name[LF_ISA_COUNT] of them. */
-/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and declarations */
 #ifdef __x86_64__
 #define LF_AVX2 "avx2,bmi,bmi2,popcnt"
 #define LF_AVX512 LF_AVX2 ",avx512f,avx512bw,avx512dq,avx512vl"
@@ -43,4 +42,3 @@ const char *lf_isa_name(lf_isa isa);
     static result(*const name[LF_ISA_COUNT])                                                       \
         params = {name##_baseline, name##_baseline, name##_baseline};
 #endif
-/* NOLINTEND(bugprone-macro-parentheses) */

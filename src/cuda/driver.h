@@ -68,7 +68,6 @@ typedef struct cu_pool_props {
        unsigned block_y, unsigned block_z, unsigned shared_bytes, void *stream, void **params,     \
        void **extra))
 
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator */
 #define LF_DRIVER_FIELD(name, suffix, params) cu_result(*name) params;
 extern struct lf_driver {
     LF_DRIVER_CALLS(LF_DRIVER_FIELD)

@@ -24,7 +24,7 @@
     X(nvrtcGetPTX, (void *program, char *image))
 
 static struct {
-#define FIELD(name, params) int(*name) params; /* NOLINT(bugprone-macro-parentheses) */
+#define FIELD(name, params) int(*name) params;
     NVRTC_CALLS(FIELD)
     int version; /* 1204 for 12.4; 0 until loaded */
 } nvrtc;

@@ -1,0 +1,23 @@
+#!/bin/sh
+# Installs the build in $1, then builds and runs the example against it: through the CMake package,
+# shared and static, and through pkg-config.
+set -eu
+cmake=${CMAKE:-cmake}
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+"$cmake" --install "$1" --prefix "$work/prefix" >/dev/null
+"$cmake" -S examples -B "$work/build" -DCMAKE_PREFIX_PATH="$work/prefix" >/dev/null
+"$cmake" --build "$work/build" >/dev/null
+
+PKG_CONFIG_PATH=$(dirname "$(find "$work/prefix" -name lanefold.pc)")
+export PKG_CONFIG_PATH
+# shellcheck disable=SC2046 # the flags are several words
+cc -std=c11 -Wall -Wextra -Wpedantic -Werror examples/read_file.c -o "$work/build/read_file_pc" \
+    $(pkg-config --cflags --libs lanefold) -Wl,-rpath,"$PKG_CONFIG_PATH/.."
+echo '#include <lanefold.h>' | cc -x c++ -Wall -Wextra -Werror -fsyntax-only -I"$work/prefix/include" -
+
+for program in read_file read_file_static read_file_pc; do
+    "$work/build/$program" examples/data/flights.vortex | grep -q rows
+done
+"$work/prefix/bin/lanefold" check examples/data/flights.vortex
