@@ -185,7 +185,8 @@ static lf_array *read_batch(lf_scope *s, lf_scan *scan, lf_range rows, bool *too
     table = lf_recipe_assemble(s, recipe);
     if (!table)
         return NULL;
-    batch = lf_decode_now(s, scan->context, table, NULL);
+    batch = scan->digest ? scan->digest(s, scan->digest_arg, scan->context, table)
+                         : lf_decode_now(s, scan->context, table, NULL);
     *too_large = (s->status == LF_LIMIT || s->status == LF_NO_MEMORY) && table->length > 1;
     if (s->status == LF_LIMIT && scan->request.options.memory_budget)
         lf_scope_locate(s, "a memory budget of %" PRIu64 " bytes is too small for this file",

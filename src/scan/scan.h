@@ -4,6 +4,10 @@
 #include "runtime/context.h"
 #include "scan/recipe.h"
 
+/* Makes a batch of `table`: the next rows, still compressed. A scan's condition has pruned them,
+ * but not filtered them. */
+typedef lf_array *lf_digest_fn(lf_scope *s, const void *arg, lf_context *context, lf_array *table);
+
 struct lf_scan {
     lf_object object;
     lf_scope memory; /* holds what the next five point to */
@@ -11,6 +15,9 @@ struct lf_scan {
     const lf_file *file;
     lf_request request;
     const lf_type *type; /* of the batches */
+
+    lf_digest_fn *digest; /* if set, takes the place of filtering and decoding */
+    const void *digest_arg;
 
     uint64_t next_row;
     uint64_t decoded_bytes, stored_bytes; /* what a batch may take */
