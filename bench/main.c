@@ -16,6 +16,7 @@ static const char usage[] =
     "  --device D    auto, cpu or cuda[:N]\n"
     "  --quick       the short set\n"
     "  --list        name the cases, and run none\n"
+    "  --check       check each case and run it once, with no timing\n"
     "  --rows N      the rows of a large case\n"
     "  --file PATH   default-written TPC-H lineitem, for the cases on real data\n"
     "  --json PATH   write the results there too\n"
@@ -36,7 +37,7 @@ static size_t suite_count;
 static struct {
     const char *device, *file, *json, *commit;
     size_t rows;
-    bool quick, list;
+    bool quick, list, check;
     char **filters;
 } options = {.commit = ""};
 
@@ -151,7 +152,21 @@ static void json_record(const char *key, const char *name)
     json_text(key, name);
 }
 
-double bench_time(const char *way, lf_method method, lf_timed_fn *work, void *arg, uint64_t bytes)
+/* bench/instructions.py has callgrind count what this function runs. */
+__attribute__((noinline)) static void run_once(lf_timed_fn *work, void *arg)
+{
+    if (!context->gpu || lf_gpu_enter(&scope, context->gpu)) {
+        work(&scope, arg, NULL);
+        if (context->gpu) {
+            lf_gpu_wait(&scope, context->gpu, NULL);
+            lf_gpu_leave();
+        }
+    }
+    OK(scope.status);
+}
+
+static double time_and_report(const char *way, lf_method method, lf_timed_fn *work, void *arg,
+                              uint64_t bytes)
 {
     const lf_timing t = lf_measure(&scope, watch, method, bench_on_gpu() ? 0.1 : 0.5, work, arg);
     const double floor = (double)bytes / copy_rate;
@@ -174,6 +189,15 @@ double bench_time(const char *way, lf_method method, lf_timed_fn *work, void *ar
                 t.seconds, t.low, t.high, t.noise, t.samples, t.outliers, (size_t)bytes, floor);
     }
     return t.seconds;
+}
+
+double bench_time(const char *way, lf_method method, lf_timed_fn *work, void *arg, uint64_t bytes)
+{
+    if (!options.check)
+        return time_and_report(way, method, work, arg, bytes);
+    run_once(work, arg);
+    printf("ran %s: %s\n", case_name, way);
+    return 1;
 }
 
 double bench_plan(const char *way, lf_plan *plan, uint64_t bytes)
@@ -207,15 +231,17 @@ void (*bench_peer(const char *name))(void)
 
 static void parse_options(int argc, char **argv)
 {
-    static const struct option known[] = {
-        {"device", 1, NULL, 'd'}, {"quick", 0, NULL, 'q'}, {"list", 0, NULL, 'l'},
-        {"rows", 1, NULL, 'r'},   {"file", 1, NULL, 'f'},  {"json", 1, NULL, 'j'},
-        {"commit", 1, NULL, 'c'}, {"help", 0, NULL, 'h'},  {0}};
+    static const struct option known[] = {{"device", 1, NULL, 'd'}, {"quick", 0, NULL, 'q'},
+                                          {"list", 0, NULL, 'l'},   {"rows", 1, NULL, 'r'},
+                                          {"file", 1, NULL, 'f'},   {"json", 1, NULL, 'j'},
+                                          {"commit", 1, NULL, 'c'}, {"check", 0, NULL, 'k'},
+                                          {"help", 0, NULL, 'h'},   {0}};
 
     for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
         char *end = "";
 
         options.quick |= option == 'q';
+        options.check |= option == 'k';
         options.list |= option == 'l';
         if (option == 'r')
             options.rows = strtoull(optarg, &end, 10);
@@ -260,7 +286,7 @@ int main(int argc, char **argv)
     settings.device = options.device;
     scope = lf_scope_open(&err);
     OK(lf_context_create(&settings, &context, &err));
-    if (!options.list) {
+    if (!options.list && !options.check) {
         watch = lf_stopwatch_new(&whole, context);
         copy_rate = lf_copy_rate(&whole, watch);
         OK(whole.status);

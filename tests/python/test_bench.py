@@ -1,0 +1,81 @@
+"""The benchmark's tools, and the checks on code that need no GPU."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from helpers import capi
+
+TOOLS = Path(__file__).parents[2] / "bench"
+BENCH = capi.BUILD / "lanefold_bench"
+
+
+def tool(name, *arguments):
+    return subprocess.run(
+        [sys.executable, TOOLS / name, *arguments], capture_output=True, text=True
+    )
+
+
+def results(path, micros, card="A"):
+    def timing(way, seconds):
+        spread = {"low": seconds * 0.997, "high": seconds * 1.003, "noise": 0.002}
+        return {"way": way, "seconds": seconds, "bytes": 10**9, "floor": 4e-4, **spread}
+
+    ways = [timing("lanefold", micros * 1e-6), timing("cub", 1e-3)]
+    records = [{"case": "transform-packed type=u32", **way} for way in ways]
+    run = {"card": card, "driver": 1, "commit": "", "copy_rate": 2.5e12, "results": records}
+    path.write_text(json.dumps(run))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("micros", "verdict", "code"), [(503, "SAME", 0), (525, "SLOW", 1), (475, "FAST", 0)]
+)
+def test_compare_gives_a_verdict(tmp_path, micros, verdict, code):
+    done = tool("compare.py", results(tmp_path / "a", 500), results(tmp_path / "b", micros))
+    assert (done.returncode, f"| {verdict} |" in done.stdout) == (code, True)
+    assert "Warning" not in done.stdout
+
+
+def test_compare_warns_of_another_card(tmp_path):
+    done = tool("compare.py", results(tmp_path / "a", 500), results(tmp_path / "b", 500, "B"))
+    assert "the cards differ" in done.stdout
+
+
+def test_report_fills_tables_and_draws_the_chart(tmp_path):
+    page = tmp_path / "performance.md"
+    markers = ["cases transform", "against cub by type transform", "cases absent"]
+    page.write_text("".join(f"<!-- {marker} -->\nold\n<!-- end -->\n" for marker in markers))
+    assert tool("report.py", results(tmp_path / "a", 500), "--docs", tmp_path).returncode == 0
+    assert "| 500 | 2,000 | 400 | 80.0% | cub 1,000 µs |" in page.read_text()
+    assert "| u32 | 1 | 2.000 |" in page.read_text()
+    assert page.read_text().count("\nold\n") == 1
+    assert ">2.00<" in (tmp_path / "speed.svg").read_text()
+
+
+def test_the_benchmark_writes_what_compare_reads(tmp_path):
+    selection = ["for", "type=u8,u16", "rows=1000"]
+    subprocess.run([BENCH, "--device=cpu", f"--json={tmp_path / 'a'}", *selection], check=True)
+    assert "0 FAST, 0 SLOW, 2 SAME" in tool("compare.py", tmp_path / "a", tmp_path / "a").stdout
+
+
+def test_small_cpu_cases_take_no_more_instructions():
+    done = tool("instructions.py", BENCH)
+    if done.returncode == 77:
+        pytest.skip(done.stdout)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_no_hot_kernel_spills(tmp_path):
+    """The hot kernels are those of the benchmark's quick set, which the emulator checks too."""
+    command = [capi.BUILD / "emulate", BENCH, "--device=cuda", "--quick", "--check", "--rows=65536"]
+    subprocess.run(command, check=True, env=os.environ | {"LANEFOLD_DUMP": str(tmp_path)})
+    compiled = subprocess.run([capi.BUILD / "compile_kernels", tmp_path, "90"])
+    if compiled.returncode == 77:
+        pytest.skip("NVRTC is not installed")
+    assert compiled.returncode == 0
+    done = tool("kernels.py", tmp_path)
+    assert done.returncode == 0, done.stderr
