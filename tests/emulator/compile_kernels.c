@@ -31,7 +31,7 @@ static void compile(lf_scope *s, void *arg, size_t index, size_t worker)
 
     if (lf_require(s, file && getdelim(&source, &room, '\0', file) > 0, LF_IO, "cannot read it"))
         lf_nvrtc_compile(s, &j->target, source, image);
-    snprintf(cubin, sizeof cubin, "%subin", name);
+    snprintf(cubin, sizeof cubin, "%sbin", name);
     if (lf_ok(s) && lf_replace_file(j->folder, cubin, image->data, image->size) != 0)
         lf_scope_fail(s, LF_IO, "cannot write %s", cubin);
     if (!lf_ok(s))
