@@ -40,7 +40,7 @@ LF_FN f64 lf_quiet_f64(f64 x)
     (sizeof(T) == 4 ? (T)single(__VA_ARGS__) : (T)twice(__VA_ARGS__))
 #define LF_QUIET(x) (sizeof(T) == 4 ? (T)lf_quiet_f32((f32)(x)) : (T)lf_quiet_f64((f64)(x)))
 #define LF_ROOT(x) LF_BY_FLOAT(sqrtf, sqrt, x)
-#define LF_FABS(x) LF_BY_FLOAT(fabsf, fabs, x)
+#define LF_FABS(x) (sizeof(T) == 4 ? (T)fabsf((f32)(x)) : (T)fabs((f64)(x)))
 #define LF_FMOD(x, y) LF_BY_FLOAT(fmodf, fmod, x, y)
 
 /* The float `x`, of type F, as the integer T. */
