@@ -59,3 +59,9 @@ file(CONFIGURE OUTPUT toolchain.h CONTENT [[
 #define TOOLCHAIN_COMMAND "@command@", "-I@CMAKE_CURRENT_BINARY_DIR@/prelude"
 #define TOOLCHAIN_DIGEST 0x@digest@
 ]])
+
+add_executable(test_emulator test_emulator.c)
+target_link_libraries(test_emulator PRIVATE test_support)
+add_emulated_test(test_emulator test_emulator)
+add_test(NAME test_emulator.cuda COMMAND test_emulator)
+set_tests_properties(test_emulator.cuda PROPERTIES LABELS cuda SKIP_RETURN_CODE 77)
