@@ -41,6 +41,8 @@ list(APPEND device_files
      ops/convert.h
      ops/operators.h
      ops/search.h
+     sinks/hops.h
+     sinks/total.h
      tree/args.h)
 list(TRANSFORM device_files PREPEND ${PROJECT_SOURCE_DIR}/src/ OUTPUT_VARIABLE device_paths)
 add_custom_command(

@@ -26,6 +26,22 @@ LF_FN f64 lf_f64_of_bits(u64 bits)
     return x;
 }
 
+LF_FN u32 lf_bits_of_f32(f32 x)
+{
+    u32 bits;
+
+    memcpy(&bits, &x, sizeof bits);
+    return bits;
+}
+
+LF_FN u64 lf_bits_of_f64(f64 x)
+{
+    u64 bits;
+
+    memcpy(&bits, &x, sizeof bits);
+    return bits;
+}
+
 LF_FN f32 lf_quiet_f32(f32 x)
 {
     return x == x ? x : lf_f32_of_bits(0x7fc00000u);

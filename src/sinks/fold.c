@@ -1,0 +1,118 @@
+/* Plans the passes of a fold. Their halves are fold.cuh and fold_cpu.c. */
+#include "sinks/fold.h"
+
+#include "cuda/gpu.h"
+#include "plan/launch.h"
+#include "plan/sweep.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* A slot of 2^13 rows pays for the merge at its end, and one of 2^24 still fits 32-bit counts. */
+#define LEAST_SLOT_SHIFT 13
+#define MOST_SLOT_SHIFT 24
+#define SLOTS_PER_MULTIPROCESSOR 64
+
+static unsigned root_of(lf_fold *fold, lf_node *tree)
+{
+    unsigned root = 0;
+
+    if (!tree)
+        return LF_NO_ROOT;
+    while (root < fold->root_count && fold->roots[root] != tree)
+        root++;
+    if (root == fold->root_count)
+        fold->roots[fold->root_count++] = tree;
+    return root;
+}
+
+lf_term lf_fold_term(lf_fold *fold, unsigned kind, lf_node *values, lf_node *mask)
+{
+    const unsigned values_root = root_of(fold, values);
+
+    return (lf_term){kind, values ? values->is.type : LF_U8, values_root, root_of(fold, mask)};
+}
+
+static unsigned slot_shift(const lf_gpu *gpu, uint64_t rows)
+{
+    const uint64_t most_slots = (uint64_t)gpu->multiprocessors * SLOTS_PER_MULTIPROCESSOR;
+    unsigned shift = LEAST_SLOT_SHIFT;
+
+    if (getenv("LANEFOLD_SLOT"))
+        return (unsigned)atoi(getenv("LANEFOLD_SLOT"));
+    while (shift < MOST_SLOT_SHIFT && rows >> shift > most_slots)
+        shift++;
+    return shift;
+}
+
+/* Gives the pieces of `pass` their slots, from `first` on. Returns the slot after them. */
+static uint64_t number_slots(const lf_pass *pass, uint64_t first, uint64_t slot_rows)
+{
+    for (size_t g = 0; g < lf_pass_group_count(pass); g++) {
+        for (size_t i = 0; i < lf_group_size(lf_pass_group(pass, g)); i++) {
+            lf_span *span = lf_group_piece(lf_pass_group(pass, g), i);
+
+            span->mode = first;
+            first += lf_div_up(span->rows, slot_rows);
+        }
+    }
+    return first;
+}
+
+static uint64_t adjust(const lf_sink *sink, const lf_program *program, lf_policy *policy)
+{
+    if (getenv("LANEFOLD_FOLD"))
+        sscanf(getenv("LANEFOLD_FOLD"), "%u,%u,%u", &policy->threads, &policy->unroll,
+               &policy->min_blocks);
+    *policy = lf_policy_fit(program, *policy);
+    return UINT64_C(1) << ((const lf_fold_args *)sink->args)->slot_shift;
+}
+
+static void launch(lf_scope *s, lf_pass *pass, const lf_fold *fold, lf_fold_args args)
+{
+    static const char *const kinds[] = {"COUNT", "SUM", "FLOAT_SUM", "MIN", "MAX"};
+    lf_bytes *name = lf_bytes_new(s);
+
+    for (size_t i = 0; i < fold->term_count; i++) {
+        const lf_term *term = &fold->terms[i];
+
+        lf_bytes_print(s, name, "%sTerm<%zu, LF_TERM_%s, %s, %d, %d>", i ? ", " : "Fold<", i,
+                       kinds[term->kind], lf_ptype_name(term->type), (int)term->values,
+                       (int)term->mask);
+    }
+    lf_bytes_print(s, name, ">");
+    if (lf_ok(s))
+        lf_plan_launch(
+            s, pass,
+            &(lf_sink){"sinks/fold.cuh", name->data, &args, sizeof args, .adjust = adjust});
+}
+
+lf_fold_args lf_plan_fold(lf_scope *s, lf_plan *plan, const lf_fold *fold)
+{
+    const lf_gpu *gpu = plan->context->gpu;
+    lf_fold_args args = {0};
+    lf_fold halves[2] = {0};
+    lf_pass *passes[2];
+    uint64_t shifts[2];
+
+    if (fold->term_count == 0)
+        return args;
+    lf_fold_split(s, fold, &halves[0], &halves[1]);
+    for (size_t i = 0; i < 2; i++) {
+        passes[i] = lf_pass_new(s, plan);
+        if (halves[i].root_count)
+            lf_pass_add(s, passes[i], halves[i].roots, halves[i].root_count, (lf_span){0});
+        if (!lf_ok(s))
+            return args;
+        shifts[i] = gpu ? slot_shift(gpu, passes[i]->rows) : 0;
+        args.slots = number_slots(passes[i], args.slots,
+                                  gpu ? UINT64_C(1) << shifts[i] : lf_sweep_part_rows(passes[i]));
+    }
+    args.totals = lf_plan_scratch(s, plan, args.slots * fold->term_count * sizeof(lf_total));
+    for (size_t i = 0; lf_ok(s) && i < 2; i++) {
+        args.slot_shift = shifts[i];
+        if (passes[i]->rows)
+            (gpu ? launch : lf_sweep_fold)(s, passes[i], &halves[i], args);
+    }
+    return args;
+}
