@@ -40,12 +40,17 @@ static void release_whole(void *whole)
 
 lf_buffer *lf_buffer_part(lf_scope *s, lf_buffer *whole, uint64_t offset, uint64_t size)
 {
+    lf_buffer *part;
+
     if (!lf_require(s, offset <= whole->size && size <= whole->size - offset, LF_CORRUPT,
                     "%" PRIu64 " bytes at offset %" PRIu64 " lie outside a buffer of %zu", size,
                     offset, whole->size))
         return NULL;
-    return lf_buffer_wrap(s, (lf_memory){offset ? whole->data + offset : whole->data, size,
+    part = lf_buffer_wrap(s, (lf_memory){offset ? whole->data + offset : whole->data, size,
                                          whole->device, release_whole, lf_retain(whole)});
+    if (part)
+        part->writable = whole->writable;
+    return part;
 }
 
 lf_buffer *lf_buffer_copy(lf_scope *s, const void *data, size_t size)

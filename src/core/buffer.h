@@ -10,6 +10,7 @@ typedef struct lf_buffer {
     char *data;
     size_t size;
     lf_device device;
+    bool writable; /* allocated by the library, so a consumer of an export may write to it */
     void (*release)(void *owner);
     void *owner;
 } lf_buffer;

@@ -53,6 +53,14 @@ lf_scalar lf_scalar_load(lf_ptype type, const void *value)
     return scalar;
 }
 
+i128 lf_scalar_integer(lf_ptype type, const lf_scalar *scalar)
+{
+    const size_t spare = 128 - 8 * ptypes[type].size;
+    const u128 bits = ((u128)scalar->words[1] << 64 | scalar->words[0]) << spare;
+
+    return lf_is_signed(type) ? (i128)bits >> spare : (i128)(bits >> spare);
+}
+
 lf_scalar lf_scalar_of(lf_ptype type, int64_t value)
 {
     const int64_t sign = value < 0 ? -1 : 0, extended[4] = {value, sign, sign, sign};

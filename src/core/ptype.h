@@ -1,6 +1,8 @@
 /* Physical types and their scalars. */
 #pragma once
 
+#include "core/words.h"
+
 #include <lanefold/array.h>
 
 #define LF_PTYPE_COUNT (LF_BOOL + 1)
@@ -50,6 +52,9 @@ static inline bool lf_is_float(lf_ptype type)
 }
 
 lf_scalar lf_scalar_load(lf_ptype type, const void *value);
+
+/* The value of an integer of at most 128 bits. */
+i128 lf_scalar_integer(lf_ptype type, const lf_scalar *scalar);
 
 /* `value` as `type`: integers wrap or extend the sign, f32 and f64 round, booleans test. */
 lf_scalar lf_scalar_of(lf_ptype type, int64_t value);

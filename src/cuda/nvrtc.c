@@ -112,7 +112,7 @@ bool lf_nvrtc_target(lf_scope *s, int driver_version, int capability, lf_target 
     return true;
 }
 
-static void fail_with_log(lf_scope *s, void *program, int result)
+static void fail_with_log(lf_scope *s, void *program, int result, bool has_callers_code)
 {
     size_t size = 0;
     char *log;
@@ -121,7 +121,9 @@ static void fail_with_log(lf_scope *s, void *program, int result)
     log = lf_scope_alloc(s, size + 1, 1);
     if (log) {
         nvrtc.nvrtcGetProgramLog(program, log);
-        lf_scope_fail(s, LF_DEVICE, "a kernel did not compile (NVRTC error %d):\n%s", result, log);
+        lf_scope_fail(s, has_callers_code ? LF_INVALID : LF_DEVICE,
+                      "%s did not compile (NVRTC error %d):\n%s",
+                      has_callers_code ? "the device function" : "a kernel", result, log);
     }
 }
 
@@ -155,7 +157,7 @@ bool lf_nvrtc_compile(lf_scope *s, const lf_target *target, const char *source, 
         return false;
     result = nvrtc.nvrtcCompileProgram(program, count, options);
     if (result != 0)
-        fail_with_log(s, program, result);
+        fail_with_log(s, program, result, strstr(source, "ops/call.cuh") != NULL);
     else
         take_image(s, program, target->is_ptx, image);
     nvrtc.nvrtcDestroyProgram(&program);

@@ -13,6 +13,9 @@ static void write_includes(lf_scope *s, lf_bytes *text, const lf_program *progra
         if (earlier == i)
             lf_bytes_print(s, text, "#include \"%s\"\n", header);
     }
+    for (size_t i = 0; i < program->length; i++)
+        if (program->code[i].op->define)
+            program->code[i].op->define(s, text, &program->code[i]);
 }
 
 static void write_class(lf_scope *s, lf_bytes *text, const lf_instr *instr, lf_load load)

@@ -24,6 +24,8 @@ static uint16_t emit(lf_scope *s, cutter *c, const lf_node *tree, uint64_t row)
     if (!emitted || emitted->number)
         return emitted ? (uint16_t)(emitted->number - 1) : 0;
     instr = lf_instr_of(is);
+    if (is->op->admit)
+        is->op->admit(s, &instr, c->plan->context->gpu != NULL);
     for (size_t i = 0; i < is->input_count; i++)
         instr.inputs[i] = emit(s, c, is->children[i], row);
     for (size_t i = 0; i < is->table_count; i++)

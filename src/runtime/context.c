@@ -223,5 +223,6 @@ lf_buffer *lf_allocate(lf_scope *s, lf_context *context, lf_device device, uint6
     block->buffer.data = data;
     block->buffer.size = bytes;
     block->buffer.device = device;
+    block->buffer.writable = true;
     return &block->buffer;
 }

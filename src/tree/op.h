@@ -72,6 +72,11 @@ struct lf_op {
     /* Writes the device class. By default it is name<type>. */
     void (*spell)(lf_scope *s, lf_bytes *text, const lf_instr *instr);
 
+    /* For an operation with a `source`: fails unless that has code for the device, and writes
+     * what must precede its class. */
+    void (*admit)(lf_scope *s, const lf_instr *instr, bool on_gpu);
+    void (*define)(lf_scope *s, lf_bytes *text, const lf_instr *instr);
+
     lf_tile_fn *(*cpu)(const lf_instr *instr, lf_isa isa);
 };
 
