@@ -11,17 +11,19 @@ struct DLManagedTensorVersioned;
 struct DLManagedTensor; /* of DLPack before 1.0 */
 
 /* Takes over `tensor`: its deleter is called once, from any thread, even if the call fails. The
- * tensor lies on the host or on a CUDA device, and is either contiguous, in which case its
- * elements are the rows whatever its shape, or of one dimension with any stride. A complex64
- * element is the u64 of its bits. */
+ * tensor lies on the host or on a CUDA device. Whatever its shape, its elements in row-major order
+ * are the rows, and they must be evenly spaced. bfloat16 is read as f32, and complex64 as the u64
+ * of its bits, which serves as a key but not for arithmetic. */
 LF_API LF_NODISCARD lf_status lf_import_dlpack(struct DLManagedTensorVersioned *tensor,
                                                lf_array **out, lf_error *err);
 LF_API LF_NODISCARD lf_status lf_import_dlpack_legacy(struct DLManagedTensor *tensor,
                                                       lf_array **out, lf_error *err);
 
-/* Hands a decoded column of numbers to a consumer, which calls the deleter. Dates and times go as
- * their integers. DLPack has no nulls and no bitmaps, so `context` is used to check that no row is
- * null, which is LF_INVALID, and to spread booleans to bytes. */
+/* Hands a column of numbers to a consumer, which calls the deleter. Dates and times go as their
+ * integers. DLPack has no nulls, so a null row is LF_INVALID.
+ *
+ * `context` decodes what is not stored as DLPack has it, such as booleans. Memory that the library
+ * did not allocate is marked read-only; the legacy struct has no such mark, and gets a copy. */
 LF_API LF_NODISCARD lf_status lf_export_dlpack(lf_context *context, lf_array *array,
                                                struct DLManagedTensorVersioned **out,
                                                lf_error *err);

@@ -45,8 +45,6 @@ typedef struct lf_zone_stats {
 lf_array *lf_expr_may_match(lf_scope *s, const lf_expr *predicate, const lf_type *table,
                             const lf_zone_stats *stats, uint64_t zones, uint64_t zone_rows);
 
-/* range.c */
-
 /* The values of the integer `node` in the narrowest signed type, of at least `least` bytes, that
  * its tree proves to hold them; `node` itself if there is none narrower. A decimal column is an
  * i128 that seldom needs more than 32 bits, so a sink that computes on one asks for this first. */

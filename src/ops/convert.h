@@ -1,11 +1,12 @@
-/* Float helpers and conversions between types, written once for C and CUDA. T is the type of the
- * result. */
+/* Arithmetic helpers and conversions between types, written once for C and CUDA. T is the type of
+ * the result. */
 #pragma once
 
 #include "core/words.h"
 
 #ifndef __cplusplus
 #include <math.h>
+#include <stdbool.h>
 #include <string.h>
 #define LF_FN static inline __attribute__((always_inline))
 #endif
@@ -93,6 +94,30 @@ LF_FN u16 lf_f16_of_f64(f64 x)
         return (u16)(sign | (units & 0x7ffu));
     bits += ((u64)1 << 41) - 1 + (bits >> 42 & 1);
     return (u16)(sign | (((bits >> 42) - ((1023u - 15) << 10)) & 0x7fffu));
+}
+
+/* Decimal arithmetic is exact, and overflows at 38 digits. */
+#define LF_DECIMAL_LIMIT ((i128)10000000000000000000u * 10000000000000000000u)
+
+LF_FN u128 lf_magnitude(i128 x)
+{
+    return x < 0 ? 0 - (u128)x : (u128)x;
+}
+
+/* Of a + b, or of a - b with `b` complemented. `result` has wrapped if its sign is neither's. */
+LF_FN bool lf_sum_overflows(i128 a, i128 b, u128 result)
+{
+    return ((a ^ (i128)result) & (b ^ (i128)result)) < 0 ||
+           lf_magnitude((i128)result) >= (u128)LF_DECIMAL_LIMIT;
+}
+
+LF_FN bool lf_product_overflows(i128 a, i128 b)
+{
+    const u128 x = lf_magnitude(a), y = lf_magnitude(b);
+    const u128 less = x < y ? x : y, more = x < y ? y : x;
+    const u128 upper = (u128)(u64)less * (u64)(more >> 64) + ((u128)(u64)less * (u64)more >> 64);
+
+    return (less >> 64 | upper >> 64) != 0 || x * y >= (u128)LF_DECIMAL_LIMIT;
 }
 
 LF_FN i256 lf_i256_of_i128(i128 x)

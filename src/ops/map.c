@@ -37,7 +37,7 @@
     LF_INTEGER_OPERATORS(X, LF_U32, u32, u32)    LF_INTEGER_OPERATORS(X, LF_I32, i32, u32)         \
     LF_INTEGER_OPERATORS(X, LF_U64, u64, u64)    LF_INTEGER_OPERATORS(X, LF_I64, i64, u64)         \
     LF_FLOAT_OPERATORS(X, LF_F32, f32, u32)      LF_FLOAT_OPERATORS(X, LF_F64, f64, u64)           \
-    LF_BOOLEAN_OPERATORS(X, LF_BOOL, u8, u32)
+    LF_BOOLEAN_OPERATORS(X, LF_BOOL, u8, u32)    LF_DECIMAL_OPERATORS(X, LF_I128, i128, u128)
 /* clang-format on */
 
 EACH_OPERATOR(MAP_TILE)
@@ -59,7 +59,8 @@ static lf_ptype canonical_type(lf_ptype type, unsigned code)
     return operators[type][code].fns || !lf_is_signed(type) ? type : lf_ptype_bits(type);
 }
 
-/* AND and OR with a constant are one of their operands. Validity trees are full of these. */
+/* AND and OR with a constant are one of their operands, and so is a & (a | x). Validity trees are
+ * full of these. */
 static lf_node *simplify_logic(lf_operator code, lf_node *a, lf_node *b)
 {
     const lf_scalar *constant = lf_node_as_constant(b);
@@ -68,6 +69,8 @@ static lf_node *simplify_logic(lf_operator code, lf_node *a, lf_node *b)
         return NULL;
     if (constant)
         return (constant->words[0] != 0) == (code == LF_AND) ? a : b;
+    if (code == LF_AND && b->is.op == &lf_op_map && b->is.variant == LF_OR)
+        b = b->is.children[0] == a ? a : b;
     return a == b ? a : NULL;
 }
 

@@ -34,6 +34,12 @@
     X(LF_LT,  TEST, a < b, __VA_ARGS__)                                                            \
     X(LF_LE,  TEST, a <= b, __VA_ARGS__)
 
+/* For i128 alone: whether the exact result has more than 38 digits. */
+#define LF_DECIMAL_OPERATORS(X, ...)                                                               \
+    X(LF_ADD_OVERFLOWS, TEST, lf_sum_overflows(a, b, (W)a + (W)b), __VA_ARGS__)                    \
+    X(LF_SUB_OVERFLOWS, TEST, lf_sum_overflows(a, ~b, (W)a - (W)b), __VA_ARGS__)                   \
+    X(LF_MUL_OVERFLOWS, TEST, lf_product_overflows(a, b), __VA_ARGS__)
+
 /* CPUs and GPUs make different NaNs, so arithmetic gives the one of LF_QUIET. NaN is unequal to
  * everything, and wins in LF_LEAST and LF_GREATEST. */
 #define LF_FLOAT_OPERATORS(X, ...)                                                                 \
@@ -65,6 +71,7 @@ typedef enum lf_operator {
     LF_AND, LF_OR, LF_XOR, LF_SHL, LF_SHR,
     LF_EQ, LF_NE, LF_LT, LF_LE,
     LF_NEG, LF_ABS, LF_NOT, LF_SQRT, LF_ZIGZAG,
+    LF_ADD_OVERFLOWS, LF_SUB_OVERFLOWS, LF_MUL_OVERFLOWS,
     LF_OPERATOR_COUNT
 } lf_operator;
 

@@ -45,7 +45,21 @@ lf_node *lf_node_select(lf_scope *s, lf_node *condition, lf_node *then, lf_node 
 /* `value`, raising `fault` in any evaluated row where the boolean `bad` holds. */
 lf_node *lf_node_check(lf_scope *s, lf_node *value, lf_node *bad, unsigned fault);
 
+/* Whether an integer is at least `low` and at most `high`. Both lie in the range of its type. */
+lf_node *lf_node_within(lf_scope *s, lf_node *node, i128 low, i128 high);
+
+/* a & b as one test, if both test the same node with lf_node_within; else NULL. */
+lf_node *lf_node_within_both(lf_scope *s, const lf_node *a, const lf_node *b);
+
+/* The caller's function of `length` rows of up to LF_MAX_INPUTS inputs. */
+typedef struct lf_callee lf_callee;
+lf_node *lf_node_call(lf_scope *s, const lf_callee *callee, lf_node *const *inputs, size_t count,
+                      uint64_t length);
+
 /* Through tables */
+
+/* Whether a row has the bits of one of `count` values, which are sorted in place. */
+lf_node *lf_node_among(lf_scope *s, lf_node *node, u128 *values, size_t count);
 
 /* values[codes[i]], for integer codes. One out of range raises LF_FAULT_CODE. */
 lf_node *lf_node_gather(lf_scope *s, lf_node *codes, lf_node *values);
@@ -67,4 +81,4 @@ bool lf_node_is_rowwise(const lf_node *node);
 /* For rewrites, which match on these. */
 extern const lf_op lf_op_plain, lf_op_bits, lf_op_constant, lf_op_sequence, lf_op_bitpacked,
     lf_op_map, lf_op_cast, lf_op_select, lf_op_check, lf_op_gather, lf_op_patch, lf_op_rank,
-    lf_op_search;
+    lf_op_search, lf_op_within, lf_op_among, lf_op_call;

@@ -50,5 +50,6 @@ bool lf_node_is_rowwise(const lf_node *node)
     const lf_op *op = node->is.op;
 
     return op == &lf_op_map || op == &lf_op_cast || op == &lf_op_select || op == &lf_op_check ||
-           op == &lf_op_gather || op == &lf_op_search || (node->is.source && node->is.input_count);
+           op == &lf_op_within || op == &lf_op_among || op == &lf_op_call || op == &lf_op_gather ||
+           op == &lf_op_search;
 }

@@ -51,11 +51,12 @@ const lf_op lf_op_select = {.name = "Select", .header = "ops/select.cuh", .cpu =
 
 lf_node *lf_node_check(lf_scope *s, lf_node *value, lf_node *bad, unsigned fault)
 {
-    lf_node *const inputs[] = {value, bad};
+    lf_node *const inputs[] = {value, bad}, *node;
 
     if (!require_boolean(s, bad))
         return NULL;
-    return lf_node_rowwise(s, &lf_op_check, value->is.type, fault, inputs, 2);
+    node = lf_node_rowwise(s, &lf_op_check, value->is.type, fault, inputs, 2);
+    return node && lf_node_as_constant(bad) && !bad->is.value.words[0] ? value : node;
 }
 
 static void bind_check(const lf_node_spec *node, uint64_t row, const void *const *tables,

@@ -54,6 +54,15 @@ typedef struct lf_check_args {
     u64 fault;
 } lf_check_args;
 
+typedef struct lf_within_args {
+    u64 low[2], span[2]; /* 128 bits each, of which a narrower type takes the first */
+    u64 any;             /* 0 if the range is empty */
+} lf_within_args;
+
+typedef struct lf_call_args {
+    const void *callee; /* for the CPU alone */
+} lf_call_args;
+
 typedef struct lf_gather_args {
     const void *values;
     u64 count;

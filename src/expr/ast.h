@@ -1,0 +1,64 @@
+/* The parsed form of an expression. */
+#pragma once
+
+#include "core/limits.h"
+#include "expr/expr.h"
+#include "expr/literal.h"
+
+#define LF_MAX_EXPR_BYTES ((size_t)1 << 20)
+#define LF_MAX_EXPR_DEPTH 256
+
+/* What the language has besides these is written in terms of them. */
+typedef enum lf_expr_form {
+    LF_EXPR_LITERAL,
+    LF_EXPR_COLUMN,   /* `text` is all of a.b.c; the operand, if any, is a.b */
+    LF_EXPR_OPERATOR, /* `code` of one operand, or of several from the left */
+    LF_EXPR_COMPARE,  /* `code` is LF_EQ, LF_NE, LF_LT or LF_LE */
+    LF_EXPR_LOGIC,    /* `code` is LF_AND or LF_OR, of any number of operands */
+    LF_EXPR_NOT,
+    LF_EXPR_IS_NULL,
+    LF_EXPR_IN,   /* the subject, then the list */
+    LF_EXPR_CASE, /* conditions and their values in turn, then the value otherwise */
+    LF_EXPR_COALESCE,
+    LF_EXPR_CAST,
+    LF_EXPR_PREFIX /* whether the first operand starts with the second */
+} lf_expr_form;
+
+struct lf_expr {
+    lf_object object;
+    lf_expr_form form;
+    lf_operator code;
+    lf_literal literal;
+    const char *text;    /* a column's name, or else how messages call the operation */
+    bool is_quoted;      /* of a column */
+    const lf_type *type; /* of a cast */
+    lf_buffer *source;   /* the whole text, with its NUL */
+    size_t at;           /* the byte of it that an error points to */
+    size_t count;
+    const lf_expr *const *operands; /* one may be shared, as `between` shares its subject */
+
+    /* Set by lf_expr_new */
+    unsigned depth;
+    size_t size; /* nodes, a shared one counted each time */
+    bool has_columns;
+};
+
+/* Copies or retains all that `spec` refers to. */
+const lf_expr *lf_expr_new(lf_scope *s, const lf_expr *spec);
+
+/* Fails with a message that shows byte `at` of `source`. */
+LF_PRINTF(5)
+void lf_fail_at(lf_scope *s, lf_status status, const lf_buffer *source, size_t at,
+                const char *format, ...);
+
+/* columns.c */
+
+/* The fields that lead from a table to a column. */
+typedef struct lf_path {
+    size_t length;
+    size_t fields[LF_MAX_NESTING];
+} lf_path;
+
+/* Returns the column's type. */
+const lf_type *lf_resolve_column(lf_scope *s, const lf_expr *column, const lf_type *table,
+                                 lf_path *path);

@@ -1,0 +1,90 @@
+/* From the names in an expression to the fields of a table. */
+#include "expr/ast.h"
+
+#include <string.h>
+#include <strings.h>
+
+#define MOST_LISTED_BYTES 400
+#define NO_FIELD SIZE_MAX
+
+static size_t field_count(const lf_type *type)
+{
+    return type->kind == LF_KIND_STRUCT ? type->field_count : 0;
+}
+
+/* The field with exactly this name, or else the only one that differs just in letter case. */
+static size_t find_field(lf_scope *s, const lf_expr *column, const lf_type *parent,
+                         const char *name)
+{
+    for (int (*differ)(const char *, const char *) = strcmp;; differ = strcasecmp) {
+        size_t found = NO_FIELD;
+
+        for (size_t i = 0; i < field_count(parent); i++) {
+            if (differ(parent->fields[i].name, name) != 0)
+                continue;
+            if (found != NO_FIELD)
+                lf_fail_at(s, LF_INVALID, column->source, column->at,
+                           "'%.80s' is ambiguous: there are columns '%.80s' and '%.80s'", name,
+                           parent->fields[found].name, parent->fields[i].name);
+            found = i;
+        }
+        if (found != NO_FIELD || differ == strcasecmp)
+            return found;
+    }
+}
+
+static void fail_unknown(lf_scope *s, const lf_expr *column, const lf_type *parent)
+{
+    lf_bytes *known = lf_bytes_new(s);
+    size_t listed = 0;
+
+    lf_bytes_print(s, known, "%s", field_count(parent) ? "the columns are " : "there are none");
+    for (; lf_ok(s) && listed < field_count(parent) && known->size < MOST_LISTED_BYTES; listed++)
+        lf_bytes_print(s, known, "%s%s%s%.80s", listed ? ", " : "",
+                       column->count ? column->operands[0]->text : "", column->count ? "." : "",
+                       parent->fields[listed].name);
+    if (listed < field_count(parent))
+        lf_bytes_print(s, known, " and %zu more", field_count(parent) - listed);
+    if (lf_ok(s))
+        lf_fail_at(s, LF_NOT_FOUND, column->source, column->at, "unknown column '%.200s'%s; %s",
+                   column->text, column->is_quoted ? " (a string takes single quotes)" : "",
+                   known->data);
+}
+
+/* A column whose own name has a dot, as flattened tables have, comes before a nested one. */
+const lf_type *lf_resolve_column(lf_scope *s, const lf_expr *column, const lf_type *table,
+                                 lf_path *path)
+{
+    size_t field = find_field(s, column, table, column->text);
+    const lf_type *parent = table;
+
+    path->length = 0;
+    if (field == NO_FIELD && column->count) {
+        const lf_expr *outer = column->operands[0];
+
+        if (!(parent = lf_resolve_column(s, outer, table, path)))
+            return NULL;
+        field = find_field(s, column, parent, column->text + strlen(outer->text) + 1);
+    }
+    if (field == NO_FIELD)
+        fail_unknown(s, column, parent);
+    if (!lf_ok(s))
+        return NULL;
+    path->fields[path->length++] = field;
+    return parent->fields[field].type;
+}
+
+bool lf_expr_columns(lf_scope *s, const lf_expr *expr, const lf_type *table, bool *used)
+{
+    lf_path path;
+
+    if (!lf_ok(s) || !expr->has_columns)
+        return lf_ok(s);
+    if (expr->form != LF_EXPR_COLUMN) {
+        for (size_t i = 0; i < expr->count; i++)
+            lf_expr_columns(s, expr->operands[i], table, used);
+    } else if (lf_resolve_column(s, expr, table, &path)) {
+        used[path.fields[0]] = true;
+    }
+    return lf_ok(s);
+}

@@ -1,0 +1,277 @@
+/* The functions of lanefold/dlpack.h. */
+#include "interop/dlpack.h"
+
+#include "core/limits.h"
+#include "sinks/decode.h"
+
+#include <lanefold/dlpack.h>
+
+#include <inttypes.h>
+
+/* Exports take the first entry of a type. Booleans are bytes, and bfloat16 is the top of an f32. */
+static const struct element {
+    uint8_t code, bits;
+    lf_ptype stored;
+} elements[] = {
+    {LF_DL_UINT, 8, LF_U8},    {LF_DL_UINT, 16, LF_U16},   {LF_DL_UINT, 32, LF_U32},
+    {LF_DL_UINT, 64, LF_U64},  {LF_DL_INT, 8, LF_I8},      {LF_DL_INT, 16, LF_I16},
+    {LF_DL_INT, 32, LF_I32},   {LF_DL_INT, 64, LF_I64},    {LF_DL_INT, 128, LF_I128},
+    {LF_DL_FLOAT, 16, LF_F16}, {LF_DL_FLOAT, 32, LF_F32},  {LF_DL_FLOAT, 64, LF_F64},
+    {LF_DL_BOOL, 8, LF_U8},    {LF_DL_BFLOAT, 16, LF_U16}, {LF_DL_COMPLEX, 64, LF_U64},
+};
+
+static const struct element *element_of(lf_scope *s, const lf_tensor *t)
+{
+    for (size_t i = 0; t->lanes == 1 && i < LF_COUNT(elements); i++)
+        if (elements[i].code == t->code && elements[i].bits == t->bits)
+            return &elements[i];
+    return lf_fail(s, LF_UNSUPPORTED, "no type matches DLPack's code %u with %u bits and %u lanes",
+                   t->code, t->bits, t->lanes);
+}
+
+static lf_device device_of(lf_scope *s, const lf_tensor *t)
+{
+    if (t->device_type == LF_DL_CPU || t->device_type == LF_DL_CUDA_HOST)
+        return LF_HOST;
+    if ((t->device_type == LF_DL_CUDA || t->device_type == LF_DL_CUDA_MANAGED) &&
+        t->device_id >= 0 && t->device_id < INT32_MAX)
+        return LF_CUDA(t->device_id);
+    lf_scope_fail(s, LF_UNSUPPORTED,
+                  "the tensor is on DLPack's device %d:%d, which is neither the host nor CUDA",
+                  t->device_type, t->device_id);
+    return LF_HOST;
+}
+
+/* The elements of a tensor in order, each `stride` past the one before. */
+typedef struct walk {
+    uint64_t rows;
+    int64_t stride;
+} walk;
+
+static walk walk_of(lf_scope *s, const lf_tensor *t)
+{
+    walk w = {1, 1};
+    int64_t expected;
+
+    if (!lf_require(s, t->ndim == 0 || (t->ndim > 0 && t->shape), LF_INVALID,
+                    "the tensor has no shape"))
+        return w;
+    for (int i = 0; i < t->ndim; i++)
+        if (t->shape[i] == 0)
+            return (walk){0, 1};
+    for (int i = t->ndim; lf_ok(s) && i--; w.rows *= (uint64_t)t->shape[i]) {
+        if (t->shape[i] < 0 || (uint64_t)t->shape[i] > LF_MAX_ROWS / w.rows)
+            lf_scope_fail(s, t->shape[i] < 0 ? LF_INVALID : LF_LIMIT,
+                          "the tensor's shape is negative or past the limit of 2^48 rows");
+        else if (!t->strides || t->shape[i] == 1)
+            continue;
+        else if (w.rows == 1)
+            w.stride = t->strides[i];
+        else if (__builtin_mul_overflow(w.stride, (int64_t)w.rows, &expected) ||
+                 t->strides[i] != expected)
+            lf_scope_fail(s, LF_UNSUPPORTED,
+                          "the tensor's elements are not evenly spaced: make it contiguous");
+    }
+    return w;
+}
+
+/* `owner` keeps the tensor alive. */
+static lf_node *import_elements(lf_scope *s, const lf_tensor *t, lf_ptype type, lf_buffer *owner)
+{
+    const walk w = walk_of(s, t);
+    const uint64_t step = w.stride < 0 ? 0 - (uint64_t)w.stride : (uint64_t)w.stride;
+    const uint64_t span = w.rows ? (w.rows - 1) * step + 1 : 0;
+    const uint64_t first = w.stride < 0 ? span - 1 : 0, size = lf_ptype_size(type);
+    lf_node *stored;
+
+    if (!lf_require(s, w.rows < 2 || step < LF_MAX_ROWS / w.rows, LF_LIMIT,
+                    "the tensor spans more elements than the limit of 2^48") ||
+        !lf_require(s, t->data || !w.rows, LF_INVALID, "the tensor's data is NULL"))
+        return NULL;
+    owner->data = w.rows ? (char *)t->data + t->byte_offset - first * size : NULL;
+    owner->size = span * size;
+    owner->device = device_of(s, t);
+    stored = lf_node_plain(s, type, owner, span);
+    if (w.stride == 1 || !stored)
+        return stored;
+    return lf_node_gather(s, lf_node_sequence(s, LF_U64, first, (uint64_t)w.stride, w.rows),
+                          stored);
+}
+
+static lf_array *import_tensor(lf_scope *s, const lf_tensor *t, lf_buffer *owner)
+{
+    const struct element *element = lf_ok(s) ? element_of(s, t) : NULL;
+    lf_node *values = element ? import_elements(s, t, element->stored, owner) : NULL;
+
+    if (values && t->code == LF_DL_BOOL)
+        values = lf_node_cast(s, values, LF_BOOL);
+    if (values && t->code == LF_DL_BFLOAT) {
+        values = lf_node_cast(s, values, LF_U32);
+        values = lf_node_binary(s, LF_SHL, values, lf_node_literal(s, values, 16));
+        values = lf_node_bitcast(s, values, LF_F32);
+    }
+    return lf_make_numbers(s, values, NULL);
+}
+
+static void delete_versioned(void *given)
+{
+    struct DLManagedTensorVersioned *tensor = given;
+
+    if (tensor && tensor->deleter)
+        tensor->deleter(tensor);
+}
+
+static void delete_legacy(void *given)
+{
+    struct DLManagedTensor *tensor = given;
+
+    if (tensor && tensor->deleter)
+        tensor->deleter(tensor);
+}
+
+lf_status lf_import_dlpack(struct DLManagedTensorVersioned *tensor, lf_array **out, lf_error *err)
+{
+    lf_scope s = lf_scope_open(err);
+    lf_buffer *owner =
+        lf_buffer_wrap(&s, (lf_memory){.release = delete_versioned, .owner = tensor});
+    lf_array *array = NULL;
+
+    if (lf_given(&s, tensor) &&
+        lf_require(&s, tensor->major == LF_DL_MAJOR, LF_UNSUPPORTED,
+                   "the tensor is of DLPack %" PRIu32 ", not %d", tensor->major, LF_DL_MAJOR))
+        array = import_tensor(&s, &tensor->tensor, owner);
+    return lf_scope_return(&s, array, out);
+}
+
+lf_status lf_import_dlpack_legacy(struct DLManagedTensor *tensor, lf_array **out, lf_error *err)
+{
+    lf_scope s = lf_scope_open(err);
+    lf_buffer *owner = lf_buffer_wrap(&s, (lf_memory){.release = delete_legacy, .owner = tensor});
+
+    return lf_scope_return(
+        &s, lf_given(&s, tensor) ? import_tensor(&s, &tensor->tensor, owner) : NULL, out);
+}
+
+/* A consumer gets one of the two structs, whose `manager` is this. */
+typedef struct exported {
+    lf_object object;
+    struct DLManagedTensorVersioned versioned;
+    struct DLManagedTensor legacy;
+    int64_t rows, stride;
+    lf_buffer *buffer;
+} exported;
+
+static void finalize(void *self)
+{
+    lf_release(((exported *)self)->buffer);
+}
+
+static void release_versioned(struct DLManagedTensorVersioned *tensor)
+{
+    lf_release(tensor->manager);
+}
+
+static void release_legacy(struct DLManagedTensor *tensor)
+{
+    lf_release(tensor->manager);
+}
+
+/* `tree` in memory of the library's, where it lies now if that is the host. */
+static lf_node *materialize(lf_scope *s, lf_context *context, lf_node *tree)
+{
+    const lf_array *decoded;
+
+    if (lf_ok(s) && tree->on_host && tree->device == LF_HOST)
+        context = lf_host_context(s, context);
+    decoded = lf_decode_now(s, context, lf_make_numbers(s, tree, NULL), NULL);
+    return decoded ? decoded->values : NULL;
+}
+
+static void refuse_nulls(lf_scope *s, lf_context *context, lf_node *validity)
+{
+    lf_error cause;
+    lf_scope inner = lf_scope_open(&cause);
+    lf_node *is_null = lf_node_unary(&inner, LF_NOT, validity);
+
+    materialize(&inner, context, lf_node_check(&inner, validity, is_null, LF_FAULT_INDEX));
+    if (lf_scope_close(&inner) != LF_OK)
+        lf_scope_fail(
+            s, cause.status, "%s",
+            cause.status == LF_INVALID
+                ? "the column has nulls, which DLPack cannot express: fill them first, as "
+                  "coalesce(x, 0) does, or export it through Arrow"
+                : cause.message);
+}
+
+static exported *export_column(lf_scope *s, lf_context *context, lf_array *array,
+                               bool must_be_writable)
+{
+    const struct element *element = elements;
+    lf_node *values;
+    bool is_copied;
+    exported *e;
+
+    if (!lf_given(s, context) || !lf_given(s, array) ||
+        !lf_require(s,
+                    array->values && array->type->kind != LF_KIND_NULL &&
+                        array->type->kind != LF_KIND_DECIMAL && array->type->ptype != LF_I256,
+                    LF_UNSUPPORTED, "DLPack has no type for %s", lf_type_name(s, array->type)))
+        return NULL;
+    if (array->validity)
+        refuse_nulls(s, context, array->validity);
+    values = array->values;
+    while (values->is.type == LF_BOOL ? element->code != LF_DL_BOOL
+                                      : element->stored != values->is.type)
+        element++;
+    is_copied = values->is.op != &lf_op_plain || (must_be_writable && !values->is.buffer->writable);
+    if (is_copied)
+        values = materialize(s, context, lf_node_cast(s, values, element->stored));
+    if (!(e = lf_scope_new(s, sizeof *e, finalize)))
+        return NULL;
+    e->buffer = lf_retain(values->is.buffer);
+    e->rows = (int64_t)array->length;
+    e->stride = 1;
+    e->legacy = (struct DLManagedTensor){
+        .tensor = {.data = e->rows ? e->buffer->data : NULL,
+                   .device_type = e->buffer->device == LF_HOST ? LF_DL_CPU : LF_DL_CUDA,
+                   .device_id = LF_MAX(e->buffer->device - 1, 0),
+                   .ndim = 1,
+                   .code = element->code,
+                   .bits = element->bits,
+                   .lanes = 1,
+                   .shape = &e->rows,
+                   .strides = &e->stride},
+        .manager = e,
+        .deleter = release_legacy,
+    };
+    e->versioned = (struct DLManagedTensorVersioned){
+        .major = LF_DL_MAJOR,
+        .manager = e,
+        .deleter = release_versioned,
+        .flags = (is_copied ? LF_DL_IS_COPIED : 0) | (e->buffer->writable ? 0 : LF_DL_READ_ONLY),
+        .tensor = e->legacy.tensor,
+    };
+    return lf_retain(e);
+}
+
+lf_status lf_export_dlpack(lf_context *context, lf_array *array,
+                           struct DLManagedTensorVersioned **out, lf_error *err)
+{
+    lf_scope s = lf_scope_open(err);
+    exported *e = lf_given(&s, out) ? export_column(&s, context, array, false) : NULL;
+
+    if (out)
+        *out = e ? &e->versioned : NULL;
+    return lf_scope_close(&s);
+}
+
+lf_status lf_export_dlpack_legacy(lf_context *context, lf_array *array,
+                                  struct DLManagedTensor **out, lf_error *err)
+{
+    lf_scope s = lf_scope_open(err);
+    exported *e = lf_given(&s, out) ? export_column(&s, context, array, true) : NULL;
+
+    if (out)
+        *out = e ? &e->legacy : NULL;
+    return lf_scope_close(&s);
+}
