@@ -43,6 +43,8 @@ list(APPEND device_files
      ops/search.h
      sinks/hops.h
      sinks/total.h
+     sinks/ordered/args.h
+     sinks/ordered/folds.h
      tree/args.h)
 list(TRANSFORM device_files PREPEND ${PROJECT_SOURCE_DIR}/src/ OUTPUT_VARIABLE device_paths)
 add_custom_command(

@@ -50,6 +50,18 @@ static void write_structs(lf_scope *s, lf_bytes *text, const lf_program *program
                    program->root_count);
 }
 
+/* For a sink that can move stored rows by itself. */
+static void write_stored(lf_scope *s, lf_bytes *text, const lf_program *program)
+{
+    lf_bytes_print(s, text,
+                   "    template <u32 I> LF_FN static auto stored(const Piece &piece)\n    {\n");
+    for (size_t i = 0; i < program->root_count; i++)
+        if (program->code[program->roots[i]].op->stored)
+            lf_bytes_print(s, text, "        if constexpr (I == %zu) return piece.a%u.data;\n", i,
+                           program->roots[i]);
+    lf_bytes_print(s, text, "    }\n\n");
+}
+
 static void write_eval(lf_scope *s, lf_bytes *text, const lf_program *program, lf_load load)
 {
     lf_bytes_print(s, text,
@@ -85,6 +97,7 @@ void lf_write_kernel(lf_scope *s, lf_bytes *text, const lf_program *program, con
     write_includes(s, text, program);
     lf_bytes_print(s, text, "\nstruct Program {\n");
     write_structs(s, text, program);
+    write_stored(s, text, program);
     write_eval(s, text, program, policy.load);
     lf_bytes_print(s, text, "};\n\nusing Sink = %s;\n\n#include \"cuda/device/kernel.cuh\"\n",
                    sink->name);

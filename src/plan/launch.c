@@ -172,6 +172,21 @@ void lf_plan_launch(lf_scope *s, lf_pass *pass, const lf_sink *sink)
     }
 }
 
+bool lf_pass_is_one_launch(const lf_pass *pass, const lf_sink *sink)
+{
+    const lf_group *group;
+    size_t aligned = 0;
+    unsigned vector;
+
+    if (lf_pass_group_count(pass) != 1)
+        return false;
+    group = lf_pass_group(pass, 0);
+    vector = lf_widest_vector(&group->program, sink->writes_roots);
+    for (size_t i = 0; vector > 1 && i < lf_group_size(group); i++)
+        aligned += is_aligned(&group->program, sink, lf_group_piece(group, i), vector);
+    return aligned == 0 || aligned == lf_group_size(group);
+}
+
 static void upload_tables(lf_scope *s, lf_plan *plan, launch *const *launches, size_t count)
 {
     lf_bytes *all = lf_bytes_new(s);

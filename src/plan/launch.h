@@ -24,6 +24,9 @@ typedef struct lf_sink {
  * span.skip + x * (rows of a block) on, and there may be none. */
 void lf_plan_launch(lf_scope *s, lf_pass *pass, const lf_sink *sink);
 
+/* Whether that would be one kernel, whose blocks then start in the order of their rows. */
+bool lf_pass_is_one_launch(const lf_pass *pass, const lf_sink *sink);
+
 /* Appends the launch of a kernel that evaluates no tree. `source` defines lf_kernel, whose
  * parameters are the plan's faults (u8 *) and a struct, copied from `args`. */
 void lf_plan_launch_source(lf_scope *s, lf_plan *plan, const char *source, unsigned blocks,

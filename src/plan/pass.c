@@ -2,6 +2,7 @@
 
 #include "core/limits.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* Flattens one piece. */
@@ -136,4 +137,30 @@ lf_cut lf_pass_add(lf_scope *s, lf_pass *pass, lf_node *const *roots, size_t cou
     lf_bytes_free(&c.descriptor);
     lf_map_free(&c.emitted);
     return (lf_cut){span.tile, starts};
+}
+
+static int by_start(const void *a, const void *b)
+{
+    const uint64_t left = (*(lf_span *const *)a)->start, right = (*(lf_span *const *)b)->start;
+
+    return (left > right) - (left < right);
+}
+
+uint64_t lf_pass_number(lf_scope *s, const lf_pass *pass, uint64_t rows)
+{
+    lf_span **spans = lf_ok(s) ? lf_scope_alloc(s, pass->piece_count, sizeof(void *)) : NULL;
+    uint64_t blocks = 0;
+    size_t count = 0;
+
+    if (!spans)
+        return 0;
+    for (size_t g = 0; g < lf_pass_group_count(pass); g++)
+        for (size_t i = 0; i < lf_group_size(lf_pass_group(pass, g)); i++)
+            spans[count++] = lf_group_piece(lf_pass_group(pass, g), i);
+    qsort(spans, count, sizeof(void *), by_start);
+    for (size_t i = 0; i < count; i++) {
+        spans[i]->mode = blocks;
+        blocks += lf_div_up(spans[i]->rows, rows);
+    }
+    return blocks;
 }

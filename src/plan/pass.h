@@ -43,6 +43,10 @@ typedef struct lf_cut {
  * of `sink`, and their tables become pending stores of the plan. */
 lf_cut lf_pass_add(lf_scope *s, lf_pass *pass, lf_node *const *roots, size_t count, lf_span sink);
 
+/* For a pass with one lf_pass_add: cuts each piece into blocks of `rows` rows, and sets its
+ * lf_span.mode to the number of blocks in the pieces before it. Returns the number of all. */
+uint64_t lf_pass_number(lf_scope *s, const lf_pass *pass, uint64_t rows);
+
 static inline size_t lf_pass_group_count(const lf_pass *pass)
 {
     return LF_ITEM_COUNT(pass->groups, void *);

@@ -147,6 +147,13 @@ void lf_plan_add_result(lf_scope *s, lf_plan *plan, lf_array *result)
         lf_bytes_add(s, &plan->results, &result, sizeof(void *));
 }
 
+void lf_plan_add_count(lf_scope *s, lf_plan *plan, lf_array *count)
+{
+    lf_plan_add_result(s, plan, count);
+    if (lf_ok(s))
+        plan->count = lf_node_address(count->values);
+}
+
 lf_plan *lf_plan_seal(lf_scope *s, lf_plan *plan)
 {
     lf_plan_flush(s, plan);
@@ -166,6 +173,7 @@ static void run(lf_scope *s, lf_plan *plan, lf_stream stream)
         return;
     plan->stream = stream;
     plan->in_flight = true;
+    plan->is_counted = false;
     for (size_t i = 0; lf_ok(s) && i < LF_ITEM_COUNT(plan->steps, void *); i++) {
         lf_step *step = LF_ITEMS(plan->steps, lf_step *)[i];
 
@@ -194,11 +202,13 @@ static void wait_for(lf_scope *s, lf_plan *plan)
 
     if (plan->context->gpu && !lf_gpu_wait(s, plan->context->gpu, plan->stream))
         return;
-    plan->in_flight = false;
     for (size_t i = 0; i < LF_COUNT(reports); i++)
         if (plan->faults[reports[i].fault])
             lf_scope_fail(s, reports[i].status, "%s", reports[i].message);
     memset(plan->faults, 0, LF_FAULT_COUNT);
+    if (plan->in_flight)
+        plan->is_counted = plan->count && lf_ok(s);
+    plan->in_flight = false;
 }
 
 bool lf_plan_execute(lf_scope *s, lf_plan *plan, lf_stream stream)
@@ -228,15 +238,37 @@ lf_status lf_plan_wait(lf_plan *plan, lf_error *err)
     return lf_scope_close(&s);
 }
 
+uint64_t lf_plan_read_count(lf_scope *s, const lf_plan *plan)
+{
+    uint64_t count = 0;
+
+    if (lf_ok(s) && plan->context->gpu)
+        lf_copy_to_host(s, plan->context, &count, plan->count, sizeof count);
+    else if (lf_ok(s))
+        count = *plan->count;
+    return count;
+}
+
+lf_array *lf_plan_result_at(lf_scope *s, const lf_plan *plan, size_t index)
+{
+    lf_array *result;
+    uint64_t count;
+
+    if (!lf_given(s, plan) || !lf_require(s, index < LF_ITEM_COUNT(plan->results, void *),
+                                          LF_INVALID, "the plan has no result %zu", index))
+        return NULL;
+    result = LF_ITEMS(plan->results, lf_array *)[index];
+    if (!plan->is_counted || index + 1 == LF_ITEM_COUNT(plan->results, void *))
+        return result;
+    count = lf_plan_read_count(s, plan);
+    return lf_make_slice(s, result, 0, LF_MIN(count, result->length));
+}
+
 lf_status lf_plan_result(lf_plan *plan, size_t index, lf_array **out, lf_error *err)
 {
     lf_scope s = lf_scope_open(err);
-    lf_array *result = NULL;
 
-    if (lf_given(&s, plan) && lf_require(&s, index < LF_ITEM_COUNT(plan->results, void *),
-                                         LF_INVALID, "the plan has no result %zu", index))
-        result = LF_ITEMS(plan->results, lf_array *)[index];
-    return lf_scope_return(&s, result, out);
+    return lf_scope_return(&s, lf_plan_result_at(&s, plan, index), out);
 }
 
 void lf_plan_release(lf_plan *plan)

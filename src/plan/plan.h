@@ -24,6 +24,8 @@ struct lf_plan {
     uint8_t host_faults[LF_FAULT_COUNT];
     lf_stream stream;
     bool in_flight;
+    const uint64_t *count; /* see lf_plan_add_count */
+    bool is_counted;       /* its latest run was waited for, and met no fault */
     uint64_t measures[LF_PLAN_RESULT_BYTES + 1];
 
     /* While it is built */
@@ -57,11 +59,20 @@ void lf_plan_clear(lf_scope *s, lf_plan *plan, void *data, uint64_t bytes);
 
 void lf_plan_add_result(lf_scope *s, lf_plan *plan, lf_array *result);
 
+/* Adds the last result, one stored u64: the number of rows that a run leaves in the others. */
+void lf_plan_add_count(lf_scope *s, lf_plan *plan, lf_array *count);
+
 /* Compiles the kernels and uploads their descriptors. Returns the plan, ready to run. */
 lf_plan *lf_plan_seal(lf_scope *s, lf_plan *plan);
 
 /* Runs a sealed plan and waits for it. */
 bool lf_plan_execute(lf_scope *s, lf_plan *plan, lf_stream stream);
+
+/* That count, after a run that was waited for. */
+uint64_t lf_plan_read_count(lf_scope *s, const lf_plan *plan);
+
+/* See lf_plan_result. */
+lf_array *lf_plan_result_at(lf_scope *s, const lf_plan *plan, size_t index);
 
 /* store.c */
 

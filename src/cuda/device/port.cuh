@@ -112,6 +112,61 @@ LF_FN void bulk_wait(u64 *barrier)
 #endif
 }
 
+/* Starts a copy from global to shared memory, which await_copies waits for. */
+LF_FN void copy_async(uint4 *to, const uint4 *from)
+{
+#if __CUDA_ARCH__ >= 800
+    asm volatile(
+        "cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(u32(__cvta_generic_to_shared(to))),
+        "l"(__cvta_generic_to_global(from))
+        : "memory");
+#else
+    *to = __ldca(from);
+#endif
+}
+
+LF_FN void await_copies()
+{
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
+
+/* What running blocks tell one another. It moves in one access, past the multiprocessor's cache. */
+struct alignas(16) Pair {
+    u64 first, second;
+};
+
+LF_FN Pair load_relaxed(const Pair *from)
+{
+#ifdef __CUDA_ARCH__
+    Pair pair;
+    asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];"
+                 : "=l"(pair.first), "=l"(pair.second)
+                 : "l"(__cvta_generic_to_global(from))
+                 : "memory");
+    return pair;
+#else
+    return load_now(from);
+#endif
+}
+
+LF_FN void store_relaxed(Pair *to, Pair pair)
+{
+#ifdef __CUDA_ARCH__
+    asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(__cvta_generic_to_global(to)),
+                 "l"(pair.first), "l"(pair.second)
+                 : "memory");
+#else
+    store(to, pair);
+#endif
+}
+
+LF_FN void doze(u32 nanoseconds)
+{
+    __nanosleep(nanoseconds);
+}
+
 LF_FN void atomic_or(u32 *word, u32 bits)
 {
     atomicOr(word, bits);
@@ -122,6 +177,12 @@ LF_FN void atomic_or(u32 *word, u32 bits)
 LF_FN u32 count_ones(u32 x)
 {
     return __popc(x);
+}
+
+/* `x` is not 0. */
+LF_FN u32 highest_bit(u32 x)
+{
+    return 31 - __clz(x);
 }
 
 LF_FN u32 reverse_bits(u32 x)
@@ -162,6 +223,17 @@ LF_FN u32 warp_read(u32 x, u32 lane)
 LF_FN u32 warp_read_xor(u32 x, u32 lane_mask)
 {
     return __shfl_xor_sync(ALL_LANES, x, lane_mask);
+}
+
+LF_FN u32 warp_add(u32 x)
+{
+#if __CUDA_ARCH__ >= 800
+    return __reduce_add_sync(ALL_LANES, x);
+#else
+    for (u32 distance = 16; distance; distance /= 2)
+        x += warp_read_xor(x, distance);
+    return x;
+#endif
 }
 
 LF_FN u32 warp_max(u32 x)
