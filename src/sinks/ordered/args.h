@@ -1,0 +1,47 @@
+/* The run-time arguments of the ordered sink. Both C and CUDA. */
+#pragma once
+
+#include "core/words.h"
+
+/* Two keys (values and validity) and one column of values. */
+#define LF_ORDERED_COLUMNS 3
+
+/* One kernel serves all phases, so that a shape is compiled once. */
+enum lf_phase {
+    LF_PHASE_FIRSTS, /* notes the first key of each piece, for the piece before it */
+    LF_PHASE_COUNT,  /* fills the chain, in any order */
+    LF_PHASE_EMIT,   /* reads it, in any order */
+    LF_PHASE_FUSED   /* both at once, where one launch has all blocks in row order */
+};
+
+typedef struct lf_chain {
+    void *slots;
+    u32 blocks;
+    u32 pause; /* nanoseconds between polls */
+} lf_chain;
+
+/* Marked rows as a bitmap, with the marks before each word of it, and in all of them. */
+typedef struct lf_ranks {
+    const u64 *bits, *before;
+} lf_ranks;
+
+/* The length or the end of each run, times `scale`. One past `most` is an overflow. */
+typedef struct lf_measures {
+    void *target;
+    u64 scale, most;
+} lf_measures;
+
+typedef struct lf_ordered_args {
+    void *targets[LF_ORDERED_COLUMNS];
+    lf_measures measures;
+    u64 capacity; /* of those */
+    u64 most;     /* a count past this is a fault */
+    u64 *count;
+    u64 rows;
+    const u64 *input_count; /* may be NULL */
+    i256 *firsts;           /* two keys for each block */
+    lf_chain chain;
+    lf_ranks ranks;
+    u64 phase;
+    u64 ahead;
+} lf_ordered_args;

@@ -1,0 +1,174 @@
+/* Launches the ordered sink, whose device half is kernel.cuh. */
+#include "plan/launch.h"
+#include "sinks/ordered/ordered.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define MOST_BLOCKS (UINT64_C(1) << 31)
+#define THREAD_BYTES 128 /* staged by each thread */
+#define SMALL_BYTES ((uint64_t)8 << 20)
+
+/* All shapes of a pass have blocks of the same rows, which are the leaves of one chain. */
+typedef struct layout {
+    lf_sink sink;
+    lf_ordered_args args;
+    unsigned threads, share, strips, min_blocks, fetches, split;
+    char name[160];
+} layout;
+
+static uint64_t block_rows(const layout *l)
+{
+    return (uint64_t)l->threads * l->share * l->strips;
+}
+
+/* The bytes of shared memory that the operations take for each row of a tile, at most. */
+static size_t staged_size(const lf_program *program)
+{
+    size_t size = 0;
+
+    for (size_t i = 0; i < program->length; i++)
+        if (program->code[i].op->staged || program->code[i].op == &lf_op_rank)
+            size = LF_MAX(size, lf_ptype_size(program->code[i].type));
+    return size;
+}
+
+static uint64_t adjust(const lf_sink *sink, const lf_program *program, lf_policy *policy)
+{
+    const layout *l = (const layout *)sink;
+    unsigned items = l->share * l->strips;
+
+    items &= 0 - items;
+    while (items * staged_size(program) > THREAD_BYTES / 2)
+        items /= 2;
+    policy->vector = LF_MIN(policy->vector, items);
+    policy->unroll = items / policy->vector;
+    *policy = lf_policy_fit(program, *policy);
+    policy->threads = l->threads;
+    policy->min_blocks = program->length <= 4 ? l->min_blocks : 0;
+    return l->args.phase == LF_PHASE_FIRSTS ? UINT64_C(1) << 48 : block_rows(l);
+}
+
+static void lay_out(layout *l, const lf_pass *pass, const lf_ordered *job, size_t row_bytes)
+{
+    unsigned rows = 128;
+    const char *forced = getenv("LANEFOLD_ORDERED");
+
+    l->threads = 256;
+    for (size_t i = 0; i < lf_pass_group_count(pass); i++)
+        if (staged_size(&lf_pass_group(pass, i)->program))
+            l->threads = 128;
+    while (rows * row_bytes > THREAD_BYTES || (job->fold && rows > 32))
+        rows /= 2;
+    if (pass->rows * row_bytes < SMALL_BYTES) /* so that all multiprocessors get a block */
+        rows = LF_MAX(rows / 4, LF_MIN(rows, 4));
+    l->share = LF_MIN(rows, job->fold && !job->key_count ? 32 : 16);
+    l->strips = job->fold ? 1 : rows / l->share;
+    l->min_blocks = 1280 / l->threads;
+    l->fetches = 1;
+    l->args.chain.pause = 100;
+    if (forced) {
+        unsigned bytes = 0, share = 0, ahead = 0;
+
+        sscanf(forced, "%u,%u,%u,%u,%u,%u,%u,%u", &l->threads, &bytes, &share, &l->min_blocks,
+               &l->fetches, &l->args.chain.pause, &ahead, &l->split);
+        rows = bytes / (unsigned)row_bytes;
+        for (l->share = share; l->share > rows || (!job->fold && rows % l->share);)
+            l->share /= 2;
+        l->strips = job->fold ? 1 : rows / l->share;
+        l->args.ahead = ((uint64_t)ahead << 20) / row_bytes / 1024 * 1024;
+    }
+    snprintf(l->name, sizeof l->name, "Ordered<%zu, %zu, %s, %d, %s, %d, %d, %u, %u, %u>",
+             job->column_count, job->key_count, job->fold ? job->fold->name : "no_fold",
+             job->is_exclusive,
+             job->measure_size == 0   ? "void"
+             : job->measure_size == 4 ? "u32"
+                                      : "u64",
+             job->gives_ends, l->args.ranks.bits != NULL, l->share, l->strips, l->fetches);
+    l->sink =
+        (lf_sink){"sinks/ordered/kernel.cuh", l->name, &l->args, sizeof l->args, .adjust = adjust};
+}
+
+void lf_launch_compact(lf_scope *s, lf_pass *pass, size_t size, lf_ranks ranks, uint64_t capacity)
+{
+    layout l = {
+        .args = {.capacity = capacity, .rows = UINT64_MAX, .ranks = ranks, .phase = LF_PHASE_EMIT}};
+
+    lay_out(&l, pass, &(lf_ordered){.column_count = 1}, size);
+    lf_plan_launch(s, pass, &l.sink);
+}
+
+static void launch(lf_scope *s, lf_pass *pass, layout *l, enum lf_phase phase)
+{
+    l->args.phase = phase;
+    lf_plan_launch(s, pass, &l->sink);
+}
+
+static void complete_chain(lf_scope *s, lf_plan *plan, lf_chain chain, const char *fold)
+{
+    char source[256];
+
+    snprintf(
+        source, sizeof source,
+        "#include \"sinks/ordered/chain.cuh\"\n\n"
+        "extern \"C\" __global__ void lf_kernel(u8 *, Chain<%s> chain) { chain.complete(); }\n",
+        fold);
+    lf_plan_launch_source(s, plan, source, chain.blocks / 32, 32, &chain, sizeof chain);
+}
+
+/* A slot has 16 bytes for each 8 of a sum, and the upper levels add a 31st to the leaves. */
+static void add_chain(lf_scope *s, lf_pass *pass, layout *l, const lf_fold *carry)
+{
+    const uint64_t blocks = lf_pass_number(s, pass, block_rows(l));
+    const uint64_t bytes =
+        (blocks + blocks / 31) * 16 * (carry ? lf_div_up(carry->sum_size, 8) : 1);
+
+    if (!lf_require(s, blocks <= MOST_BLOCKS, LF_LIMIT,
+                    "there are too many rows to keep in order on a GPU"))
+        return;
+    l->args.chain.blocks = (u32)blocks;
+    l->args.chain.slots = lf_plan_scratch(s, pass->plan, bytes);
+    if (blocks > 1)
+        lf_plan_clear(s, pass->plan, l->args.chain.slots, bytes);
+}
+
+void lf_launch_ordered(lf_scope *s, lf_plan *plan, const lf_ordered *job)
+{
+    const bool gives_lengths = job->measure_size && !job->gives_ends;
+    const lf_fold *carry = gives_lengths ? lf_fold_named("sum", "small") : job->fold;
+    lf_pass *pass = lf_pass_new(s, plan);
+    lf_node *roots[LF_ORDERED_COLUMNS + 1];
+    size_t row_bytes = 0;
+    layout l = {.args = {.measures = job->measures,
+                         .capacity = job->capacity,
+                         .most = job->most,
+                         .count = job->count,
+                         .rows = job->columns[0]->is.length}};
+
+    for (size_t i = 0; i < job->column_count; i++) {
+        roots[i] = job->columns[i];
+        l.args.targets[i] = job->targets[i];
+        row_bytes += lf_ptype_size(roots[i]->is.type);
+    }
+    if (job->mask)
+        roots[job->column_count] = lf_plan_keep(s, plan, job->mask);
+    if (job->input_count)
+        l.args.input_count = lf_plan_table(s, plan, job->input_count);
+    lf_pass_add(s, pass, roots, job->column_count + (job->mask != NULL),
+                (lf_span){.target = job->targets[0]});
+    if (!lf_ok(s))
+        return;
+    lay_out(&l, pass, job, row_bytes);
+    add_chain(s, pass, &l, carry);
+    if (job->key_count && pass->piece_count > 1) {
+        l.args.firsts = lf_plan_scratch(s, plan, 2 * sizeof(i256) * l.args.chain.blocks);
+        launch(s, pass, &l, LF_PHASE_FIRSTS);
+    }
+    if (lf_pass_is_one_launch(pass, &l.sink) && !l.split) {
+        launch(s, pass, &l, LF_PHASE_FUSED);
+        return;
+    }
+    launch(s, pass, &l, LF_PHASE_COUNT);
+    complete_chain(s, plan, l.args.chain, carry ? carry->name : "no_fold");
+    launch(s, pass, &l, LF_PHASE_EMIT);
+}

@@ -1,0 +1,472 @@
+/* The device half of the ordered sink; see ordered.h for what it computes.
+ *
+ * A block stages its rows, marks those to emit, and sums them up for the chain. Once it knows what
+ * came before it, each warp lists its marked rows and writes them out side by side.
+ *
+ * A warp has STRIPS strips of 32 shares of SHARE rows. The marks of a share are one word, so
+ * ranking costs a scan for each strip and nothing for each row. */
+#pragma once
+
+#include "sinks/ordered/chain.cuh"
+#include "sinks/ordered/stage.cuh"
+
+template <u32 I> struct Index {
+    static constexpr u32 VALUE = I;
+};
+
+template <u32 COUNT, class Visit> LF_FN void for_each_index(Visit visit)
+{
+    if constexpr (COUNT > 0) {
+        for_each_index<COUNT - 1>(visit);
+        visit(Index<COUNT - 1>{});
+    }
+}
+
+template <class T> T item_of(const Tile<T> &);
+
+/* The roots are COLUMNS columns, the first KEYS of them keys, and then any mask. */
+template <class Shape, class Program> struct OrderedBlock : Shape {
+    using Shape::COLUMNS, Shape::KEYS, Shape::SHARE, Shape::STRIPS, Shape::IS_EXCLUSIVE,
+        Shape::GIVES_ENDS;
+    using Fold = typename Shape::Fold;
+    using Measure = typename Shape::Measure;
+
+    static constexpr bool HAS_MASK = Program::ROOTS > COLUMNS, HAS_MARKS = HAS_MASK || KEYS;
+    static constexpr bool FOLDS = !is_same<Fold, no_fold>, MEASURES = !is_same<Measure, void>;
+    static constexpr bool GIVES_LENGTHS = MEASURES && !GIVES_ENDS;
+    static constexpr u32 STRIP_ROWS = 32 * SHARE, WARP_ROWS = STRIPS * STRIP_ROWS;
+    static constexpr u32 ROWS = WARPS * WARP_ROWS;
+    static_assert(WARP_ROWS % TILE_ROWS == 0 && LEVELS + WARPS <= 32 && (!FOLDS || STRIPS == 1));
+
+    /* The length of a run is a sum too. */
+    using Carry = Choose<GIVES_LENGTHS, sum_small, Fold>;
+    using Sum = typename Carry::Sum;
+    using Total = Summary<Carry>;
+
+    template <u32 I>
+    using Column = Stage<decltype(item_of(typename Program::Rows{}.template get<I>())), ROWS, I>;
+    using Folded = Column<COLUMNS - 1>;
+
+    const typename Program::Piece &piece;
+    u8 *const faults;
+    const lf_ordered_args &args;
+    const u64 first; /* in the piece */
+    const u32 lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+
+    u32 rows;
+    bool is_last; /* of all the input */
+    u32 marks[STRIPS] = {};
+    Sum open_in_warp = {}; /* before this thread's share */
+
+    LF_FN OrderedBlock(const typename Program::Piece &piece, u8 *faults,
+                       const lf_ordered_args &args, u64 first)
+        : piece(piece), faults(faults), args(args), first(first)
+    {
+        const u64 end = args.input_count ? least(args.rows, load(args.input_count)) : args.rows;
+
+        rows = least(least<u64>(piece.span.rows - first, ROWS), end - least(origin(), end));
+        is_last = origin() + rows == end;
+    }
+
+    LF_FN u64 origin() const { return piece.span.start + first; }
+    LF_FN u32 number() const { return piece.span.mode + first / ROWS; }
+    LF_FN u32 share(u32 strip) const
+    {
+        return warp * WARP_ROWS + strip * STRIP_ROWS + lane * SHARE;
+    }
+    LF_FN u32 live(u32 row, u32 count) const { return least(rows - least(row, rows), count); }
+
+    LF_FN Warp tile(u32 row, u32 count) const
+    {
+        Warp w(piece.span, first + row, faults);
+
+        w.rows = count;
+        return w;
+    }
+
+    /* Lane 0 gets the keys of one row. The compiler drops the rest of the tile. */
+    LF_FN void read_keys(u32 row, i256 (&keys)[2]) const
+    {
+        const auto values = Program::eval(tile(row, 1), piece);
+
+        for_each_index<KEYS>([&](auto i) {
+            const auto key = values.template get<i.VALUE>()[0];
+            memcpy(&keys[i.VALUE], &key, sizeof key);
+        });
+    }
+
+    LF_FN void note_first_keys() const
+    {
+        i256 keys[2] = {};
+
+        read_keys(0, keys);
+        if (lane == 0)
+            for_each_index<KEYS>(
+                [&](auto i) { args.firsts[2 * u64(number()) + i.VALUE] = keys[i.VALUE]; });
+    }
+
+    template <u32 I = 0> LF_FN static constexpr bool is_stored()
+    {
+        if constexpr (I == Program::ROOTS)
+            return true;
+        else
+            return !is_same<decltype(Program::template stored<I>(typename Program::Piece{})),
+                            void> &&
+                   is_stored<I + 1>();
+    }
+
+    /* Stored columns go straight to shared memory, through no registers. */
+    LF_FN bool fetch() const
+    {
+        if constexpr (is_stored() && Shape::FETCHES) {
+            u64 addresses = 0;
+
+            for_each_index<COLUMNS>(
+                [&](auto i) { addresses |= u64(Program::template stored<i.VALUE>(piece)); });
+            if (rows < ROWS || addresses % 16)
+                return false;
+            for_each_index<COLUMNS>([&](auto i) {
+                using T = typename Column<i.VALUE>::Value;
+                const T *const in = (const T *)Program::template stored<i.VALUE>(piece) + first;
+
+                Column<i.VALUE>::template fetch<WARP_ROWS>(in, warp * WARP_ROWS);
+            });
+            await_copies();
+            return true;
+        }
+        return false;
+    }
+
+    LF_FN void evaluate() const
+    {
+        _Pragma("unroll 1") for (u32 done = 0; done < WARP_ROWS; done += TILE_ROWS)
+        {
+            const u32 row = warp * WARP_ROWS + done;
+
+            if (row >= rows)
+                break;
+            const Warp w = tile(row, live(row, TILE_ROWS));
+            const auto values = Program::eval(w, piece);
+
+            for_each_index<Program::ROOTS>(
+                [&](auto i) { Column<i.VALUE>::put_tile(w, row, values.template get<i.VALUE>()); });
+        }
+    }
+
+    /* Keys are followed by those of the next row, be it in the next piece. */
+    LF_FN void stage() const
+    {
+        const bool looks_ahead = KEYS && !is_last && warp == (rows - 1) / WARP_ROWS;
+        i256 next[2] = {};
+
+        if constexpr (is_stored()) {
+            if (args.ahead && first + args.ahead + ROWS <= piece.span.rows)
+                for_each_index<COLUMNS>([&](auto i) {
+                    using T = typename Column<i.VALUE>::Value;
+                    const T *const in =
+                        (const T *)Program::template stored<i.VALUE>(piece) + first + args.ahead;
+                    for (u32 byte = threadIdx.x * 128; byte < ROWS * sizeof(T);
+                         byte += THREADS * 128)
+                        prefetch((const char *)in + byte);
+                });
+        }
+        if (looks_ahead && first + rows < piece.span.rows)
+            read_keys(ROWS, next);
+        else if (looks_ahead)
+            for_each_index<KEYS>([&](auto i) {
+                next[i.VALUE] = load(args.firsts + 2 * u64(number() + 1) + i.VALUE);
+            });
+        if (!fetch())
+            evaluate();
+        warp_sync();
+        if (looks_ahead && lane == 0)
+            for_each_index<KEYS>([&](auto i) {
+                typename Column<i.VALUE>::Value key;
+                memcpy(&key, &next[i.VALUE], sizeof key);
+                Column<i.VALUE>::put(rows, key);
+            });
+        if (KEYS)
+            block_sync();
+    }
+
+    LF_FN void mark()
+    {
+        LF_UNROLL
+        for (u32 strip = 0; strip < STRIPS; strip++) {
+            const u32 row = share(strip);
+
+            if constexpr (HAS_MASK)
+                marks[strip] = Column<COLUMNS>::word(row) >> row % 32 & ~0u >> (32 - SHARE);
+            for_each_index<KEYS>(
+                [&](auto i) { marks[strip] |= Column<i.VALUE>::template changes<SHARE>(row); });
+        }
+        if (rows == ROWS && !is_last)
+            return;
+        LF_UNROLL
+        for (u32 strip = 0; strip < STRIPS; strip++) {
+            const u32 row = share(strip);
+
+            marks[strip] &= (u64(1) << live(row, SHARE)) - 1;
+            if (KEYS && is_last && rows - 1 - row < SHARE)
+                marks[strip] |= 1u << (rows - 1 - row);
+        }
+    }
+
+    /* Folds this thread's share on from `sum`, which it returns. With WRITES, the values give way
+     * to their results. */
+    template <bool WRITES> LF_FN Sum fold_share(Sum sum) const
+    {
+        using Value = typename Fold::Value;
+        constexpr u32 STEP = least<u32>(16 / sizeof(Value), SHARE);
+        const u32 count = live(share(0), SHARE);
+        bool overflows = false;
+
+        LF_UNROLL
+        for (u32 done = 0; done < SHARE; done += STEP) {
+            auto values = Folded::template get<Items<Value, STEP>>(share(0) + done);
+
+            LF_UNROLL
+            for (u32 i = 0; i < STEP; i++) {
+                const bool is_live = done + i < count, is_marked = marks[0] >> (done + i) & 1;
+                const Sum with = is_live ? Fold::combine(sum, Fold::lift(values[i])) : sum;
+                const Sum result = IS_EXCLUSIVE ? sum : with;
+
+                values[i] = Fold::lower(result);
+                overflows |= (HAS_MARKS ? is_marked : is_live) && !Fold::fits(result);
+                sum = is_marked ? Sum{} : with;
+            }
+            if (WRITES)
+                Folded::put(share(0) + done, values);
+        }
+        if (WRITES && overflows)
+            faults[LF_FAULT_OVERFLOW] = 1;
+        return sum;
+    }
+
+    /* A scan over the lanes, which starts anew at each that has a mark. */
+    LF_FN Sum fold_warp()
+    {
+        const u32 closed = warp_ballot(marks[0]) << (31 - lane);
+        const u32 reach = closed ? 31 - highest_bit(closed) : lane;
+        Sum sum = fold_share<false>({});
+
+        LF_UNROLL
+        for (u32 distance = 1; distance < 32; distance *= 2) {
+            const Sum below =
+                shuffle_words(sum, [&](u32 x) { return warp_read(x, lane - distance); });
+
+            if (distance <= reach)
+                sum = Fold::combine(below, sum);
+        }
+        const Sum rotated = shuffle_words(sum, [&](u32 x) { return warp_read(x, lane - 1); });
+
+        open_in_warp = lane ? rotated : Sum{};
+        return rotated;
+    }
+
+    /* The summary of this warp's rows, in lane 0. */
+    LF_FN Total sum_up()
+    {
+        const u32 start = warp * WARP_ROWS;
+        u32 count = 0, end = start;
+        Total total = {};
+
+        LF_UNROLL
+        for (u32 strip = 0; strip < STRIPS; strip++) {
+            count += count_ones(marks[strip]);
+            if (marks[strip])
+                end = share(strip) + highest_bit(marks[strip]) + 1;
+        }
+        if constexpr (HAS_MARKS)
+            total.count = warp_add(count);
+        if constexpr (GIVES_LENGTHS)
+            total.open = start + live(start, WARP_ROWS) - warp_max(end);
+        if constexpr (FOLDS)
+            total.open = fold_warp();
+        return total;
+    }
+
+    /* Writes the rows that end at ends[1] to ends[count], to the output rows from `before.count`
+     * on. ends[0] is where the run of the first starts, but for the rows of `before.open`. */
+    LF_FN void write(const u16 *ends, u32 count, Total before) const
+    {
+        const u32 room = least<u64>(count, args.capacity - least(before.count, args.capacity));
+        u32 longest = 0;
+
+        _Pragma("unroll 4") for (u32 k = lane; k < room; k += 32)
+        {
+            const u32 end = ends[k + 1], length = end - ends[k];
+
+            for_each_index<COLUMNS>([&](auto i) {
+                using T = typename Column<i.VALUE>::Value;
+                void *const target =
+                    HAS_MASK && !i.VALUE ? piece.span.target : args.targets[i.VALUE];
+
+                ((T *)target)[before.count + k] = Column<i.VALUE>::get(end - 1);
+            });
+            if constexpr (MEASURES)
+                ((Measure *)args.measures.target)[before.count + k] =
+                    Measure(GIVES_ENDS ? origin() + end : length * args.measures.scale);
+            longest = greatest(longest, GIVES_ENDS ? end : length);
+        }
+        if constexpr (MEASURES) {
+            u64 most = GIVES_ENDS ? origin() + longest : longest;
+
+            if (GIVES_LENGTHS && lane == 0 && room && before.open) {
+                const u64 length = before.open + (ends[1] - ends[0]);
+
+                ((Measure *)args.measures.target)[before.count] =
+                    Measure(length * args.measures.scale);
+                most = greatest(most, length);
+            }
+            if (room && most > args.measures.most)
+                faults[LF_FAULT_OVERFLOW] = 1;
+        }
+    }
+
+    /* Lists the marks of as many strips as fit, writes them, and so on. */
+    LF_FN void compact(Total before)
+    {
+        __shared__ u16 lists[WARPS][STRIP_ROWS + 2];
+        u16 *const ends = lists[warp];
+        u32 listed = 0, start = warp * WARP_ROWS;
+
+        _Pragma("unroll 1") for (u32 strip = 0;; strip++)
+        {
+            u32 bits = marks[0];
+            const u32 through = strip < STRIPS ? warp_scan(count_ones(bits)) : 0;
+            const u32 count = warp_read(through, 31);
+
+            if (listed && (strip == STRIPS || listed + count > STRIP_ROWS)) {
+                if (lane == 0)
+                    ends[0] = start;
+                warp_sync();
+                write(ends, listed, before);
+                start = ends[listed];
+                before = {before.count + listed};
+                listed = 0;
+                warp_sync();
+            }
+            if (strip == STRIPS)
+                break;
+            for (u16 *to = ends + listed + through; bits; bits ^= 1u << highest_bit(bits))
+                *to-- = share(strip) + 1 + highest_bit(bits);
+            listed += count;
+            LF_UNROLL
+            for (u32 i = 1; i < STRIPS; i++) /* registers cannot be indexed */
+                marks[i - 1] = marks[i];
+        }
+    }
+
+    LF_FN void emit(Total before)
+    {
+        if constexpr (FOLDS) {
+            const bool is_closed = warp_ballot(marks[0]) & ((1u << lane) - 1);
+
+            fold_share<true>(is_closed ? open_in_warp : Fold::combine(before.open, open_in_warp));
+            warp_sync();
+        }
+        if constexpr (HAS_MARKS)
+            compact(before);
+        else
+            Folded::template drain<WARP_ROWS>((typename Folded::Value *)args.targets[0] + origin(),
+                                              warp * WARP_ROWS, live(warp * WARP_ROWS, WARP_ROWS));
+    }
+
+    LF_FN u64 rank(u64 row) const
+    {
+        const u64 bits = row % 64 ? load(args.ranks.bits + row / 64) << (64 - row % 64) : 0;
+
+        return load(args.ranks.before + row / 64) + count_ones(bits) + count_ones(bits >> 32);
+    }
+
+    /* A warp with nothing to emit reads nothing. */
+    LF_FN void run_ranked()
+    {
+        const u32 start = least(warp * WARP_ROWS, rows);
+        const u64 before = rank(origin() + start);
+
+        if (before == rank(origin() + start + live(start, WARP_ROWS)))
+            return;
+        stage();
+        mark();
+        emit({before});
+    }
+
+    LF_FN void run_chained()
+    {
+        __shared__ Total totals[LEVELS + WARPS]; /* in row order: the highest level first */
+        const Chain<Carry> chain = {args.chain};
+        const u32 block = number();
+
+        if (rows == 0) { /* past the input's count */
+            if (args.phase == LF_PHASE_COUNT && warp == 0)
+                chain.publish(0, block, {});
+            if (HAS_MARKS && block == 0 && threadIdx.x == 0)
+                *args.count = 0;
+            return;
+        }
+        stage();
+        mark();
+        const Total own = sum_up();
+        Total whole = {};
+
+        if (lane == 0)
+            totals[LEVELS + warp] = own;
+        block_sync();
+        if (warp == 0 && args.phase != LF_PHASE_EMIT) {
+            whole = (lane < WARPS ? totals[LEVELS + lane] : Total{}).over_warp();
+            chain.publish(0, block, whole);
+        }
+        if (args.phase == LF_PHASE_COUNT)
+            return;
+        _Pragma("unroll 1") for (u32 level = warp; level < LEVELS; level += WARPS)
+        {
+            const Total siblings = chain.earlier_siblings(level, block >> 5 * level);
+
+            if (level == 0 && args.phase == LF_PHASE_FUSED)
+                chain.climb(block, siblings, whole);
+            if (lane == 0)
+                totals[LEVELS - 1 - level] = siblings;
+        }
+        block_sync();
+        const Total before = (lane < LEVELS + warp ? totals[lane] : Total{}).over_warp();
+
+        if (HAS_MARKS && is_last && threadIdx.x == THREADS - 32) {
+            *args.count = before.count + own.count;
+            if (before.count + own.count > args.most)
+                faults[LF_FAULT_CAPACITY] = 1;
+        }
+        if (args.capacity)
+            emit(before);
+    }
+};
+
+template <u32 COLUMNS_, u32 KEYS_, class Fold_, bool IS_EXCLUSIVE_, class Measure_,
+          bool GIVES_ENDS_, bool IS_RANKED, u32 SHARE_, u32 STRIPS_, bool FETCHES_>
+struct Ordered {
+    static constexpr u32 COLUMNS = COLUMNS_, KEYS = KEYS_, SHARE = SHARE_, STRIPS = STRIPS_;
+    static constexpr bool IS_EXCLUSIVE = IS_EXCLUSIVE_, GIVES_ENDS = GIVES_ENDS_,
+                          FETCHES = FETCHES_;
+    using Fold = Fold_;
+    using Measure = Measure_;
+    using Args = lf_ordered_args;
+
+    template <class Program>
+    LF_FN static void run(const typename Program::Piece &piece, u8 *faults, const Args &args)
+    {
+        using Block = OrderedBlock<Ordered, Program>;
+        const u64 first = piece.span.skip + u64(blockIdx.x) * Block::ROWS;
+
+        if (first >= piece.span.rows)
+            return;
+        Block block(piece, faults, args, first);
+
+        if constexpr (IS_RANKED)
+            block.run_ranked();
+        else if (!KEYS || args.phase != LF_PHASE_FIRSTS)
+            block.run_chained();
+        else if (threadIdx.x < 32 && block.rows)
+            block.note_first_keys();
+    }
+};

@@ -1,0 +1,88 @@
+#include "sinks/ordered/ordered.h"
+
+lf_node *lf_node_over(lf_scope *s, const lf_plan *plan, lf_ptype type, const void *data,
+                      uint64_t rows)
+{
+    const lf_memory memory = {data, lf_ptype_bytes(type, rows),
+                              lf_ok(s) ? plan->context->device : LF_HOST};
+
+    return lf_node_plain(s, type, lf_buffer_wrap(s, memory), rows);
+}
+
+lf_node *lf_node_repeat(lf_scope *s, lf_node *value, uint64_t rows)
+{
+    return lf_node_gather(s, lf_node_constant(s, LF_U8, (lf_scalar){{0}}, rows), value);
+}
+
+static lf_node *with(lf_scope *s, lf_operator code, lf_node *x, int64_t literal)
+{
+    return lf_node_binary(s, code, x, lf_node_literal(s, x, literal));
+}
+
+/* Adds up the bits of each word in pairs, then in fours, in eights, and all. */
+static lf_node *count_ones(lf_scope *s, lf_node *x)
+{
+    x = lf_node_binary(s, LF_SUB, x, with(s, LF_AND, with(s, LF_SHR, x, 1), 0x5555555555555555));
+    x = lf_node_binary(s, LF_ADD, with(s, LF_AND, x, 0x3333333333333333),
+                       with(s, LF_AND, with(s, LF_SHR, x, 2), 0x3333333333333333));
+    x = with(s, LF_AND, lf_node_binary(s, LF_ADD, x, with(s, LF_SHR, x, 4)), 0x0f0f0f0f0f0f0f0f);
+    return with(s, LF_SHR, with(s, LF_MUL, x, 0x0101010101010101), 56);
+}
+
+/* The bitmap ends with a word of no rows, so that the last of the ranks is the count. */
+lf_marked lf_plan_marks(lf_scope *s, lf_plan *plan, lf_node *mask, lf_node *input_count)
+{
+    const uint64_t rows = lf_ok(s) ? mask->is.length : 0, words = rows / 64 + 2;
+    u64 *bits = lf_plan_scratch(s, plan, words * 8), *before = lf_plan_scratch(s, plan, words * 8);
+
+    if (!lf_ok(s))
+        return (lf_marked){0};
+    if (input_count)
+        mask = lf_node_binary(s, LF_AND, mask,
+                              lf_node_binary(s, LF_LT, lf_node_sequence(s, LF_U64, 0, 1, rows),
+                                             lf_node_repeat(s, input_count, rows)));
+    lf_plan_clear(s, plan, bits + words - 2, 16);
+    lf_plan_store(s, plan, mask, bits);
+    lf_plan_ordered(
+        s, plan,
+        &(lf_ordered){.column_count = 1,
+                      .columns = {count_ones(s, lf_node_over(s, plan, LF_U64, bits, words))},
+                      .targets = {before},
+                      .fold = lf_fold_named("sum", "small"),
+                      .is_exclusive = true,
+                      .capacity = words});
+    return (lf_marked){{bits, before},
+                       lf_node_over(s, plan, LF_BOOL, bits, rows),
+                       lf_node_over(s, plan, LF_U64, before + words - 1, 1)};
+}
+
+void lf_plan_count(lf_scope *s, lf_plan *plan, const lf_marked *marked, uint64_t most,
+                   uint64_t *target)
+{
+    lf_node *limit = lf_node_constant(s, LF_U64, (lf_scalar){{most}}, 1);
+    lf_node *is_past = lf_node_binary(s, LF_LT, limit, marked->count);
+
+    lf_plan_store(s, plan, lf_node_check(s, marked->count, is_past, LF_FAULT_CAPACITY), target);
+}
+
+/* Columns of one width share a pass, so a wide table takes a launch for each shape. */
+void lf_plan_compact(lf_scope *s, lf_plan *plan, const lf_marked *marked, const lf_store *stores,
+                     size_t count, uint64_t capacity)
+{
+    for (size_t size = 1; lf_ok(s) && capacity && size <= sizeof(i256); size *= 2) {
+        const bool on_gpu = plan->context->gpu != NULL;
+        lf_pass *pass = lf_pass_new(s, plan);
+
+        for (size_t i = 0; i < count; i++)
+            if (lf_ptype_size(stores[i].tree->is.type) == size)
+                lf_pass_add(s, pass,
+                            (lf_node *[]){lf_plan_keep(s, plan, stores[i].tree), marked->bits},
+                            on_gpu ? 2 : 1, (lf_span){.target = stores[i].target});
+        if (!lf_ok(s) || !pass->rows)
+            continue;
+        if (on_gpu)
+            lf_launch_compact(s, pass, size, marked->ranks, capacity);
+        else
+            lf_sweep_compact(s, pass, marked->ranks, capacity);
+    }
+}
