@@ -42,7 +42,7 @@ def normalise(sass: str) -> list[str]:
 
 def name_of(source: str) -> str:
     """What a kernel computes, which stays the same when its tuning or its pieces change."""
-    parts = re.findall(r"const (\S.*) op\d+[({]", source) + re.findall(r"Sink = (.*);", source)
+    parts = re.findall(r"const ([A-Z].*) op\d+[({]", source) + re.findall(r"Sink = (.*);", source)
     form = re.findall(r"VECTOR = \d+|LONE_PIECE = true", source)
     return " ".join(parts + form) or " ".join(source.split())[-80:]
 
