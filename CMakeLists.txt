@@ -40,6 +40,7 @@ list(APPEND device_files
      core/words.h
      ops/convert.h
      ops/operators.h
+     ops/permutation.h
      ops/search.h
      sinks/hops.h
      sinks/total.h

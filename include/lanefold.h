@@ -25,6 +25,7 @@
 #include "lanefold/interop.h"
 #include "lanefold/ordered.h"
 #include "lanefold/query.h"
+#include "lanefold/tensor.h"
 #include "lanefold/write.h"
 
 #endif

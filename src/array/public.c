@@ -2,6 +2,8 @@
 #include "array/array.h"
 #include "core/arrow_format.h"
 
+#include <lanefold/tensor.h>
+
 lf_status lf_array_wrap(lf_ptype type, lf_memory memory, uint64_t length, lf_array **out,
                         lf_error *err)
 {
@@ -32,6 +34,14 @@ lf_status lf_array_sequence(lf_ptype type, int64_t base, int64_t step, uint64_t 
         number ? lf_node_sequence(&s, type, (uint64_t)base, (uint64_t)step, length) : NULL;
 
     return lf_scope_return(&s, lf_make_column(&s, number, values, NULL), out);
+}
+
+lf_status lf_array_permutation(uint64_t length, uint64_t seed, lf_array **out, lf_error *err)
+{
+    lf_scope s = lf_scope_open(err);
+
+    return lf_scope_return(&s, lf_make_numbers(&s, lf_node_permutation(&s, length, seed), NULL),
+                           out);
 }
 
 lf_status lf_array_masked(lf_array *array, lf_array *validity, lf_array **out, lf_error *err)

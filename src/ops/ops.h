@@ -26,6 +26,9 @@ const lf_scalar *lf_node_as_constant(const lf_node *node);
 lf_node *lf_node_sequence(lf_scope *s, lf_ptype type, uint64_t base, uint64_t step,
                           uint64_t length);
 
+/* See lf_array_permutation. */
+lf_node *lf_node_permutation(lf_scope *s, uint64_t length, uint64_t seed);
+
 /* FastLanes blocks. lf_node_binary folds an added constant into them. */
 lf_node *lf_node_bitpacked(lf_scope *s, lf_ptype type, lf_buffer *packed, unsigned width,
                            uint64_t length);

@@ -198,6 +198,7 @@ static void wait_for(lf_scope *s, lf_plan *plan)
         {LF_FAULT_DIVISION, LF_ARITHMETIC, "division by zero"},
         {LF_FAULT_OVERFLOW, LF_ARITHMETIC, "overflow: an exact result does not fit its type"},
         {LF_FAULT_CAPACITY, LF_INVALID, "the result does not fit in the output given"},
+        {LF_FAULT_NULL, LF_INVALID, "a tensor cannot hold nulls: fill them first"},
     };
 
     if (plan->context->gpu && !lf_gpu_wait(s, plan->context->gpu, plan->stream))

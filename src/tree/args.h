@@ -13,6 +13,7 @@ enum lf_fault {
     LF_FAULT_DIVISION, /* by zero */
     LF_FAULT_OVERFLOW, /* of an exact result */
     LF_FAULT_CAPACITY, /* a result does not fit its output */
+    LF_FAULT_NULL,     /* in what is to become a tensor */
     LF_FAULT_COUNT = 16
 };
 
