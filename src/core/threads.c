@@ -31,6 +31,8 @@ struct lf_threads {
     pthread_t workers[];
 };
 
+_Thread_local bool (*lf_is_interrupted)(void);
+
 static unsigned forks;
 static pthread_mutex_t revival = PTHREAD_MUTEX_INITIALIZER;
 
@@ -76,7 +78,8 @@ static void take_part(lf_threads *pool, loop *job)
     job->active++;
     pthread_mutex_unlock(&pool->lock);
     while (lf_ok(&s) && (index = atomic_fetch_add(&job->started, 1)) < job->count) {
-        job->task(&s, job->arg, index, worker);
+        if (lf_require(&s, !lf_is_interrupted || !lf_is_interrupted(), LF_CANCELLED, "interrupted"))
+            job->task(&s, job->arg, index, worker);
         lf_scope_close(&s);
     }
     atomic_store(&job->started, job->count);

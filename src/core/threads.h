@@ -17,5 +17,9 @@ typedef void lf_task(lf_scope *s, void *arg, size_t index, size_t worker);
  * of the lowest index. Loops may nest, and several threads may run loops at once. */
 bool lf_parallel_for(lf_scope *s, lf_threads *threads, size_t count, lf_task *task, void *arg);
 
+/* If a thread sets this, it asks before each task that it takes, and true ends the loop as
+ * LF_CANCELLED. All long work is such loops, so this is how Python's Ctrl-C reaches it. */
+extern _Thread_local bool (*lf_is_interrupted)(void);
+
 /* A monotonic clock. */
 uint64_t lf_nanos(void);
