@@ -518,6 +518,23 @@ static void filter_a_table_by_a_mask_with_nulls(void)
           "5 rows, not 40000");
 }
 
+static void dropped_rows_raise_nothing(void)
+{
+    lf_array *x = plain(LF_I32, (int32_t[]){4, 0, 6, 0}, 4),
+             *one = plain(LF_U64, &(uint64_t){1}, 1);
+    lf_array *table = MAKE(lf_array_struct, (const char *[]){"x"}, &x, 1);
+    lf_array *remainders = MAKE(lf_array_eval, "14 % x", table),
+             *mask = MAKE(lf_array_eval, "x <> 0", table);
+
+    for (size_t capacity = 0; capacity <= 4; capacity += 4)
+        EXPECT(MAKE(lf_filter, context, remainders, mask, OPTIONS(capacity), NULL), LF_I32,
+               ((int32_t[]){2, 2}), NULL, 2);
+    RUNS(lf_run_length_encode, context, remainders, LF_RUN_ENDS, LF_I32,
+         OPTIONS(.input_count = one));
+    EXPECT(values_out, LF_I32, &(int32_t){1}, NULL, 1);
+    FAILS(lf_prefix_sum(context, remainders, NULL, NULL, &made, &err), LF_ARITHMETIC, "division");
+}
+
 static void plans_chain_with_no_wait(void)
 {
     for (int keeps = 0; keeps < 2; keeps++) {
@@ -572,6 +589,7 @@ int main(int argc, char **argv)
     RUN(prefix_sums_in_place_and_at_their_limit);
     RUN(filter_one_column);
     RUN(filter_a_table_by_a_mask_with_nulls);
+    RUN(dropped_rows_raise_nothing);
     RUN(plans_chain_with_no_wait);
     return 0;
 }

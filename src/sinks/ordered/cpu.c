@@ -283,7 +283,6 @@ static lf_node *run_ends(lf_scope *s, const lf_ordered *job)
     const u64 rows = job->columns[0]->is.length;
     lf_node *ends[] = {lf_node_constant(s, LF_BOOL, (lf_scalar){{0}}, rows - 1),
                        lf_node_constant(s, LF_BOOL, (lf_scalar){{1}}, 1)};
-    lf_node *all;
 
     for (size_t i = 0; i < job->key_count; i++) {
         lf_node *key = lf_node_bitcast(s, job->columns[i], lf_ptype_bits(job->columns[i]->is.type));
@@ -292,12 +291,12 @@ static lf_node *run_ends(lf_scope *s, const lf_ordered *job)
                                  lf_node_binary(s, LF_NE, lf_node_slice(s, key, 0, rows - 1),
                                                 lf_node_slice(s, key, 1, rows - 1)));
     }
-    all = lf_node_concat(s, ends, 2);
-    if (!job->input_count)
-        return all;
-    return lf_node_binary(s, LF_OR, all,
-                          lf_node_binary(s, LF_EQ, lf_node_sequence(s, LF_U64, 1, 1, rows),
-                                         lf_node_repeat(s, job->input_count, rows)));
+    if (job->input_count)
+        ends[0] = lf_node_binary(
+            s, LF_OR, ends[0],
+            lf_node_unary(s, LF_NOT,
+                          lf_node_slice(s, lf_node_below(s, job->input_count, rows), 1, rows - 1)));
+    return lf_node_concat(s, ends, 2);
 }
 
 void lf_sweep_ordered(lf_scope *s, lf_plan *plan, const lf_ordered *job)

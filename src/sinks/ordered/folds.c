@@ -70,9 +70,9 @@
 
 LF_FOLDS(DEFINE)
 
-const lf_fold *lf_fold_named(const char *kind, const char *type)
+const lf_run_fold *lf_run_fold_named(const char *kind, const char *type)
 {
-    static const lf_fold folds[] = {LF_FOLDS(ENTRY)};
+    static const lf_run_fold folds[] = {LF_FOLDS(ENTRY)};
     char name[32];
     size_t i = 0;
 

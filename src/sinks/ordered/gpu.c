@@ -117,7 +117,7 @@ static void complete_chain(lf_scope *s, lf_plan *plan, lf_chain chain, const cha
 }
 
 /* A slot has 16 bytes for each 8 of a sum, and the upper levels add a 31st to the leaves. */
-static void add_chain(lf_scope *s, lf_pass *pass, layout *l, const lf_fold *carry)
+static void add_chain(lf_scope *s, lf_pass *pass, layout *l, const lf_run_fold *carry)
 {
     const uint64_t blocks = lf_pass_number(s, pass, block_rows(l));
     const uint64_t bytes =
@@ -135,7 +135,7 @@ static void add_chain(lf_scope *s, lf_pass *pass, layout *l, const lf_fold *carr
 void lf_launch_ordered(lf_scope *s, lf_plan *plan, const lf_ordered *job)
 {
     const bool gives_lengths = job->measure_size && !job->gives_ends;
-    const lf_fold *carry = gives_lengths ? lf_fold_named("sum", "small") : job->fold;
+    const lf_run_fold *carry = gives_lengths ? lf_run_fold_named("sum", "small") : job->fold;
     lf_pass *pass = lf_pass_new(s, plan);
     lf_node *roots[LF_ORDERED_COLUMNS + 1];
     size_t row_bytes = 0;

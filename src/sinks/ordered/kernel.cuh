@@ -183,7 +183,7 @@ template <class Shape, class Program> struct OrderedBlock : Shape {
             for_each_index<KEYS>([&](auto i) {
                 typename Column<i.VALUE>::Value key;
                 memcpy(&key, &next[i.VALUE], sizeof key);
-                Column<i.VALUE>::put(rows, key);
+                Column<i.VALUE>::put(rows, 0, key);
             });
         if (KEYS)
             block_sync();
@@ -197,8 +197,10 @@ template <class Shape, class Program> struct OrderedBlock : Shape {
 
             if constexpr (HAS_MASK)
                 marks[strip] = Column<COLUMNS>::word(row) >> row % 32 & ~0u >> (32 - SHARE);
-            for_each_index<KEYS>(
-                [&](auto i) { marks[strip] |= Column<i.VALUE>::template changes<SHARE>(row); });
+            for_each_index<KEYS>([&](auto i) {
+                marks[strip] |=
+                    Column<i.VALUE>::template changes<SHARE>(share(0), strip * STRIP_ROWS);
+            });
         }
         if (rows == ROWS && !is_last)
             return;
@@ -223,7 +225,7 @@ template <class Shape, class Program> struct OrderedBlock : Shape {
 
         LF_UNROLL
         for (u32 done = 0; done < SHARE; done += STEP) {
-            auto values = Folded::template get<Items<Value, STEP>>(share(0) + done);
+            auto values = Folded::template get<Items<Value, STEP>>(share(0), done);
 
             LF_UNROLL
             for (u32 i = 0; i < STEP; i++) {
@@ -236,7 +238,7 @@ template <class Shape, class Program> struct OrderedBlock : Shape {
                 sum = is_marked ? Sum{} : with;
             }
             if (WRITES)
-                Folded::put(share(0) + done, values);
+                Folded::put(share(0), done, values);
         }
         if (WRITES && overflows)
             faults[LF_FAULT_OVERFLOW] = 1;

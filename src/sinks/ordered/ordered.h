@@ -14,24 +14,24 @@
 #include "sinks/ordered/args.h"
 
 /* An entry of folds.h. The functions are its CPU half, and return false after an overflow. */
-typedef struct lf_fold {
+typedef struct lf_run_fold {
     const char *name;
     size_t sum_size;
     void (*merge)(void *sum, const void *later);
     void (*add)(void *sum, const void *values, size_t rows);
     bool (*scan)(void *sum, const void *values, size_t rows, bool exclusive, void *out);
     bool (*close_runs)(void *sum, const void *values, size_t rows, const u64 *marks, void *out);
-} lf_fold;
+} lf_run_fold;
 
 /* The fold "<kind>_<type>", which must exist. */
-const lf_fold *lf_fold_named(const char *kind, const char *type);
+const lf_run_fold *lf_run_fold_named(const char *kind, const char *type);
 
 typedef struct lf_ordered {
     size_t column_count, key_count;       /* the keys come first */
     lf_node *columns[LF_ORDERED_COLUMNS]; /* of one length; none is boolean */
     void *targets[LF_ORDERED_COLUMNS];
-    lf_node *mask;       /* in place of keys */
-    const lf_fold *fold; /* may be NULL */
+    lf_node *mask;           /* in place of keys */
+    const lf_run_fold *fold; /* may be NULL */
     bool is_exclusive;
 
     size_t measure_size; /* 4 or 8; 0 for no measures */
@@ -70,8 +70,8 @@ void lf_plan_compact(lf_scope *s, lf_plan *plan, const lf_marked *marked, const 
 void lf_plan_count(lf_scope *s, lf_plan *plan, const lf_marked *marked, uint64_t most,
                    uint64_t *target);
 
-/* `rows` copies of the one row of `value`. */
-lf_node *lf_node_repeat(lf_scope *s, lf_node *value, uint64_t rows);
+/* Whether each of `rows` row numbers is below `count`, which is one u64. */
+lf_node *lf_node_below(lf_scope *s, lf_node *count, uint64_t rows);
 
 /* A tree over scratch of the plan's. */
 lf_node *lf_node_over(lf_scope *s, const lf_plan *plan, lf_ptype type, const void *data,

@@ -1,3 +1,4 @@
+#include "sinks/guard.h"
 #include "sinks/ordered/ordered.h"
 
 lf_node *lf_node_over(lf_scope *s, const lf_plan *plan, lf_ptype type, const void *data,
@@ -9,9 +10,12 @@ lf_node *lf_node_over(lf_scope *s, const lf_plan *plan, lf_ptype type, const voi
     return lf_node_plain(s, type, lf_buffer_wrap(s, memory), rows);
 }
 
-lf_node *lf_node_repeat(lf_scope *s, lf_node *value, uint64_t rows)
+lf_node *lf_node_below(lf_scope *s, lf_node *count, uint64_t rows)
 {
-    return lf_node_gather(s, lf_node_constant(s, LF_U8, (lf_scalar){{0}}, rows), value);
+    lf_node *zeros = lf_node_constant(s, LF_U8, (lf_scalar){{0}}, rows);
+
+    return lf_node_binary(s, LF_LT, lf_node_sequence(s, LF_U64, 0, 1, rows),
+                          lf_node_gather(s, zeros, count));
 }
 
 static lf_node *with(lf_scope *s, lf_operator code, lf_node *x, int64_t literal)
@@ -37,10 +41,12 @@ lf_marked lf_plan_marks(lf_scope *s, lf_plan *plan, lf_node *mask, lf_node *inpu
 
     if (!lf_ok(s))
         return (lf_marked){0};
-    if (input_count)
-        mask = lf_node_binary(s, LF_AND, mask,
-                              lf_node_binary(s, LF_LT, lf_node_sequence(s, LF_U64, 0, 1, rows),
-                                             lf_node_repeat(s, input_count, rows)));
+    if (input_count) {
+        lf_node *live = lf_node_below(s, input_count, rows);
+
+        lf_guard_faults(s, &mask, 1, live);
+        mask = lf_node_binary(s, LF_AND, mask, live);
+    }
     lf_plan_clear(s, plan, bits + words - 2, 16);
     lf_plan_store(s, plan, mask, bits);
     lf_plan_ordered(
@@ -48,7 +54,7 @@ lf_marked lf_plan_marks(lf_scope *s, lf_plan *plan, lf_node *mask, lf_node *inpu
         &(lf_ordered){.column_count = 1,
                       .columns = {count_ones(s, lf_node_over(s, plan, LF_U64, bits, words))},
                       .targets = {before},
-                      .fold = lf_fold_named("sum", "small"),
+                      .fold = lf_run_fold_named("sum", "small"),
                       .is_exclusive = true,
                       .capacity = words});
     return (lf_marked){{bits, before},
@@ -73,11 +79,15 @@ void lf_plan_compact(lf_scope *s, lf_plan *plan, const lf_marked *marked, const 
         const bool on_gpu = plan->context->gpu != NULL;
         lf_pass *pass = lf_pass_new(s, plan);
 
-        for (size_t i = 0; i < count; i++)
-            if (lf_ptype_size(stores[i].tree->is.type) == size)
-                lf_pass_add(s, pass,
-                            (lf_node *[]){lf_plan_keep(s, plan, stores[i].tree), marked->bits},
-                            on_gpu ? 2 : 1, (lf_span){.target = stores[i].target});
+        for (size_t i = 0; i < count; i++) {
+            lf_node *roots[] = {stores[i].tree, marked->bits};
+
+            if (lf_ptype_size(stores[i].tree->is.type) != size)
+                continue;
+            lf_guard_faults(s, roots, 1, marked->bits);
+            lf_plan_keep(s, plan, roots[0]);
+            lf_pass_add(s, pass, roots, on_gpu ? 2 : 1, (lf_span){.target = stores[i].target});
+        }
         if (!lf_ok(s) || !pass->rows)
             continue;
         if (on_gpu)

@@ -50,7 +50,7 @@ lf_node *lf_input_count(lf_scope *s, lf_plan *plan, lf_array *count);
 /* The values of an aggregate as its fold takes them, which is also how it gives them. */
 typedef struct lf_folded {
     const lf_type *type;
-    const lf_fold *fold;
+    const lf_run_fold *fold;
     lf_node *values; /* where null, whatever changes no aggregate */
 } lf_folded;
 

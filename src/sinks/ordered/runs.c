@@ -1,6 +1,7 @@
 /* Run-length encode and reduce by key. */
 #include "runtime/transfer.h"
 #include "sinks/ordered/room.h"
+#include "sinks/reduce.h"
 
 #include <inttypes.h>
 
@@ -63,15 +64,13 @@ static method extreme(lf_scope *s, const lf_array *array, bool is_min)
 {
     lf_node *values;
 
-    if (!lf_require(s, lf_type_is_fixed_width(array->type) && array->type->ptype != LF_I256,
-                    LF_INVALID, "%s has no %s", lf_type_name(s, array->type),
-                    is_min ? "min" : "max") ||
+    if (!lf_rule_of(s, is_min ? LF_AGGREGATE_MIN : LF_AGGREGATE_MAX, array->type).type ||
         !(values = lf_as_bytes(s, array->values)))
         return (method){0};
     if (!array->validity && lf_node_as_constant(values) && !lf_is_float(values->is.type))
         return (method){{array->type, .values = array->values}, .is_constant = true};
     return (method){
-        {array->type, lf_fold_named(is_min ? "min" : "max", lf_ptype_name(values->is.type)),
+        {array->type, lf_run_fold_named(is_min ? "min" : "max", lf_ptype_name(values->is.type)),
          array->validity ? lf_node_select(s, array->validity, values, loser(s, values, is_min))
                          : values},
         .validity = array->validity};
@@ -146,10 +145,10 @@ static void coarsen(lf_scope *s, lf_ordered *job, method *m, bool gives_ends)
         lf_node_check(s, measures, lf_node_binary(s, LF_LT, most, measures), LF_FAULT_OVERFLOW);
     measures = lf_node_binary(s, LF_MUL, measures, lf_node_literal(s, measures, (int64_t)m->scale));
     m->folded.values = lf_node_cast(s, measures, type);
-    m->folded.fold = lf_fold_named(gives_ends ? "max" : "sum", lf_ptype_name(type));
+    m->folded.fold = lf_run_fold_named(gives_ends ? "max" : "sum", lf_ptype_name(type));
 }
 
-static void plan_fold(lf_scope *s, lf_plan *plan, lf_ordered job, const lf_fold *fold,
+static void plan_fold(lf_scope *s, lf_plan *plan, lf_ordered job, const lf_run_fold *fold,
                       lf_node *values, void *target)
 {
     job.fold = fold;
@@ -210,8 +209,8 @@ static lf_node *plan_validity(lf_scope *s, lf_room *room, lf_node *validity)
     }
     stored = lf_room_place(s, room, LF_BOOL, room->into[1].validity, &target);
     if (room->job.capacity)
-        plan_fold(s, room->plan, room->job, lf_fold_named("max", "u8"), lf_as_bytes(s, validity),
-                  target);
+        plan_fold(s, room->plan, room->job, lf_run_fold_named("max", "u8"),
+                  lf_as_bytes(s, validity), target);
     return stored;
 }
 

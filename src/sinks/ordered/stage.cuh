@@ -10,80 +10,87 @@
 template <class T, u32 ROWS, u32 COLUMN> struct Stage {
     using Value = T;
 
-    LF_FN static char *at(u32 byte)
+    LF_FN static constexpr u32 twist(u32 byte) { return byte >> 3 & 0x70; }
+
+    /* `more` is a constant that shares no bit below 512 with `byte`. Kept apart, it costs an
+     * instruction or none. */
+    LF_FN static char *at(u32 byte, u32 more)
     {
         __shared__ uint4 units[ROWS * sizeof(T) / 16 + 8];
-        return (char *)units + (byte ^ (byte >> 3 & 0x70));
+        return (char *)units + (byte ^ twist(byte) ^ ((more ^ twist(more)) & 0x70)) +
+               (more & ~0x70u);
     }
 
-    /* `row` is a multiple of the rows in a `Some`. */
-    template <class Some = T> LF_FN static Some get(u32 row)
+    /* The `Some` at row + more, both multiples of the rows in one. */
+    template <class Some = T> LF_FN static Some get(u32 row, u32 more = 0)
     {
         using Unit = typename Units<Some>::Unit;
         Units<Some> units;
 
         LF_UNROLL
         for (u32 i = 0; i < units.COUNT; i++)
-            units.unit[i] = *(const Unit *)at(row * sizeof(T) + i * sizeof(Unit));
+            units.unit[i] = *(const Unit *)at(row * sizeof(T), more * sizeof(T) + i * sizeof(Unit));
         return bit_cast<Some>(units);
     }
 
-    template <class Some> LF_FN static void put(u32 row, Some some)
+    template <class Some> LF_FN static void put(u32 row, u32 more, Some some)
     {
         using Unit = typename Units<Some>::Unit;
         const auto units = bit_cast<Units<Some>>(some);
 
         LF_UNROLL
         for (u32 i = 0; i < units.COUNT; i++)
-            *(Unit *)at(row * sizeof(T) + i * sizeof(Unit)) = units.unit[i];
+            *(Unit *)at(row * sizeof(T), more * sizeof(T) + i * sizeof(Unit)) = units.unit[i];
     }
 
     LF_FN static void put_tile(const Warp &w, u32 first, const Tile<T> &tile)
     {
         LF_UNROLL
         for (u32 u = 0; u < UNROLL; u++)
-            put(first + w.row(u * VECTOR), Vector<T>::of(tile, u));
+            put(first + w.row(0), u * 32 * VECTOR, Vector<T>::of(tile, u));
     }
 
     /* Starts to copy the `COUNT` rows of a warp, from memory aligned to 16 bytes. */
     template <u32 COUNT> LF_FN static void fetch(const T *block, u32 first)
     {
-        LF_UNROLL
-        for (u32 i = 0; i < COUNT * sizeof(T); i += 512) {
-            const u32 offset = i + threadIdx.x % 32 * 16, byte = first * sizeof(T) + offset;
+        const u32 own = threadIdx.x % 32 * 16, byte = first * sizeof(T) + own;
+        const char *const from = (const char *)block + byte;
 
-            if (offset < COUNT * sizeof(T))
-                copy_async((uint4 *)at(byte), (const uint4 *)((const char *)block + byte));
-        }
+        LF_UNROLL
+        for (u32 more = 0; more < COUNT * sizeof(T); more += 512)
+            if (own + more < COUNT * sizeof(T))
+                copy_async((uint4 *)at(byte, more), (const uint4 *)(from + more));
     }
 
     /* Writes `rows` of the `COUNT` rows of a warp. */
     template <u32 COUNT> LF_FN static void drain(T *block, u32 first, u32 rows)
     {
         constexpr u32 WIDE = 16 / sizeof(T);
-        const u32 lane = threadIdx.x % 32;
+        const u32 lane = threadIdx.x % 32, row = first + lane * WIDE;
 
         if (rows == COUNT && COUNT % (32 * WIDE) == 0 && u64(block) % 16 == 0) {
             LF_UNROLL
-            for (u32 i = 0; i < COUNT; i += 32 * WIDE)
-                store((uint4 *)(block + first + i) + lane, get<uint4>(first + i + lane * WIDE));
+            for (u32 more = 0; more < COUNT; more += 32 * WIDE)
+                store((uint4 *)(block + row + more), get<uint4>(row, more));
         } else {
             for (u32 i = lane; i < rows; i += 32)
                 block[first + i] = get(first + i);
         }
     }
 
-    /* Bit i says that row + i differs from the row after it. */
-    template <u32 SHARE> LF_FN static u32 changes(u32 row)
+    /* Bit i says that row + more + i differs from the row after it. */
+    template <u32 SHARE> LF_FN static u32 changes(u32 row, u32 more)
     {
         constexpr u32 WORDS = SHARE * sizeof(T) / 4;
+        const u32 more_after = more * sizeof(T) % 512 ? 0 : more,
+                  after = row + SHARE + more - more_after;
         u32 bits = 0;
 
         if constexpr (sizeof(T) < 4) { /* several keys to a register */
             constexpr u32 KEYS = 4 / sizeof(T), HIGH = KEYS == 4 ? 0x80808080 : 0x80008000;
             constexpr u32 TO_TOP = KEYS == 4 ? 0x204081 : 0x8001;
-            const auto words = get<Items<u32, WORDS>>(row);
-            u32 next = get(row + SHARE);
+            const auto words = get<Items<u32, WORDS>>(row, more);
+            u32 next = get<u32>(after, more_after);
 
             LF_UNROLL
             for (u32 i = WORDS; i--; next = words[i]) {
@@ -93,8 +100,8 @@ template <class T, u32 ROWS, u32 COLUMN> struct Stage {
             }
         } else {
             using Key = Items<u32, sizeof(T) / 4>;
-            const auto keys = get<Items<Key, SHARE>>(row);
-            const Key last = get<Key>(row + SHARE);
+            const auto keys = get<Items<Key, SHARE>>(row, more);
+            const Key last = get<Key>(after, more_after);
 
             LF_UNROLL
             for (u32 i = 0; i < SHARE; i++) {

@@ -1,25 +1,18 @@
 /* The types of sums, and the prefix sum. */
 #include "sinks/decode.h"
 #include "sinks/ordered/room.h"
+#include "sinks/reduce.h"
 
 #include <inttypes.h>
 
 static const lf_type *sum_type(lf_scope *s, const lf_type *of, bool keep_type)
 {
-    if (of->kind == LF_KIND_DECIMAL && of->ptype == LF_I128)
-        return lf_type_new(s, &(lf_type){.kind = of->kind, .precision = 38, .scale = of->scale});
-    if (of->kind == LF_KIND_DURATION)
-        return lf_type_nullable(s, of, false);
-    if (of->kind != LF_KIND_NUMBER || of->ptype == LF_I256 ||
-        (keep_type && (of->ptype == LF_BOOL || of->ptype == LF_F16)))
-        return lf_fail(s, LF_INVALID, "%s cannot be summed%s", lf_type_name(s, of),
-                       keep_type ? " in its own type" : "");
-    return lf_type_number(s,
-                          keep_type || of->ptype == LF_I128 ? of->ptype
-                          : lf_is_float(of->ptype)          ? LF_F64
-                          : lf_is_unsigned(of->ptype)       ? LF_U64
-                                                            : LF_I64,
-                          false);
+    const lf_type *type = lf_rule_of(s, LF_AGGREGATE_SUM, of).type;
+
+    if (!lf_require(s, !keep_type || (of->ptype != LF_BOOL && of->ptype != LF_F16), LF_INVALID,
+                    "%s cannot be summed in its own type", lf_type_name(s, of)))
+        return NULL;
+    return lf_type_nullable(s, keep_type && of->kind == LF_KIND_NUMBER ? of : type, false);
 }
 
 lf_folded lf_summed(lf_scope *s, const lf_array *array, bool keep_type)
@@ -42,7 +35,7 @@ lf_folded lf_summed(lf_scope *s, const lf_array *array, bool keep_type)
         fold = lf_ptype_name(type->ptype);
     if (array->validity)
         values = lf_node_select(s, array->validity, values, lf_node_literal(s, values, 0));
-    return (lf_folded){type, lf_fold_named("sum", fold), lf_node_cast(s, values, type->ptype)};
+    return (lf_folded){type, lf_run_fold_named("sum", fold), lf_node_cast(s, values, type->ptype)};
 }
 
 static lf_array *plan_sums(lf_scope *s, lf_plan *plan, lf_array *array,
