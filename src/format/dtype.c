@@ -5,23 +5,6 @@
 
 #include <string.h>
 
-/* The members of the DType union. */
-enum {
-    TAG_NULL = 1,
-    TAG_BOOL,
-    TAG_PRIMITIVE,
-    TAG_DECIMAL,
-    TAG_UTF8,
-    TAG_BINARY,
-    TAG_STRUCT,
-    TAG_LIST,
-    TAG_EXTENSION,
-    TAG_FIXED_SIZE_LIST,
-    TAG_VARIANT,
-    TAG_UNION,
-    TAG_MAP
-};
-
 static const lf_type *read_type(lf_scope *s, lf_fb_table dtype, unsigned depth);
 
 static unsigned byte_of(lf_scope *s, lf_fb_table table, unsigned id)

@@ -172,7 +172,23 @@ LF_FN void atomic_or(u32 *word, u32 bits)
     atomicOr(word, bits);
 }
 
+/* Both return what the word held. A claim stores `value` only in a word that holds 0. */
+LF_FN u32 atomic_add(u32 *word, u32 amount)
+{
+    return atomicAdd(word, amount);
+}
+
+LF_FN u32 atomic_claim(u32 *word, u32 value)
+{
+    return atomicCAS(word, 0u, value);
+}
+
 /* Bits */
+
+LF_FN u32 bit_width(u64 x)
+{
+    return 64 - __clzll(x);
+}
 
 LF_FN u32 count_ones(u32 x)
 {
