@@ -113,7 +113,7 @@ static lf_scan_options choose(bool all)
     bench_own(file);
     options.columns = names = bench_host(file->type->field_count * sizeof(void *));
     for (size_t i = 0; i < file->type->field_count; i++)
-        if (lf_type_is_fixed_width(file->type->fields[i].type) && !lf_file_refusal(file, i))
+        if (lf_type_is_fixed_width(file->type->fields[i].type) && !file->refusals[i])
             names[options.column_count++] = file->type->fields[i].name;
     return options;
 }

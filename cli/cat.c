@@ -46,7 +46,8 @@ static int run(const cli_args *args)
     int code = cli_number(args, "limit", &csv.limit);
     const lf_range rows = {0, csv.limit};
 
-    options.rows = &rows;
+    options.where = cli_value(args, "where");
+    options.rows = options.where ? NULL : &rows;
     cli_watch(&options);
     code = code ? code : cli_columns(args, &options);
     code = code ? code : cli_open(args->operands, args->operand_count, &file);
@@ -58,14 +59,15 @@ static int run(const cli_args *args)
     return code;
 }
 
-const cli_command cli_cat = {.name = "cat",
-                             .operands = "FILE...",
-                             .least = 1,
-                             .most = SIZE_MAX,
-                             .summary = "Print rows as CSV",
-                             .flags = {{"columns", "A,B", "only these columns, in this order"},
-                                       {"limit", "N", "at most N rows"},
-                                       {"raw", NULL, "write text exactly as it is stored"}},
-                             .device =
-                                 "cpu", /* starting a GPU takes longer than printing a screenful */
-                             .run = run};
+const cli_command cli_cat = {
+    .name = "cat",
+    .operands = "FILE...",
+    .least = 1,
+    .most = SIZE_MAX,
+    .summary = "Print rows as CSV",
+    .flags = {{"columns", "A,B", "only these columns, in this order"},
+              {"where", "CONDITION", "only the rows where this is true, such as \"price > 10\""},
+              {"limit", "N", "at most N rows"},
+              {"raw", NULL, "write text exactly as it is stored"}},
+    .device = "cpu", /* starting a GPU takes longer than printing a screenful */
+    .run = run};

@@ -69,14 +69,24 @@ typedef struct lf_scan_options {
     uint64_t memory_budget;
     /* For lf_scan_open: the most rows in a batch. */
     uint64_t batch_rows;
+    /* A condition on any columns of the file, in the language of docs/expressions.md. Only the rows
+     * where it is true are kept, and segments that the file's statistics rule out are not read. */
+    const char *where;
+    /* `where` only rules out segments and zones, so other rows may remain. For a caller who applies
+     * the condition anyway, as lf_query does, and wants the table still compressed. */
+    bool prune_only;
+    /* How strings and lists are decoded: a sum of lf_arrangement values. The batches of a scan
+     * share one type, so they have small offsets by default, and cannot have dictionaries. */
+    unsigned arrangement;
 } lf_scan_options;
 
-/* The type of what a scan with these options gives: a struct of its columns. */
+/* The type of the batches of a scan with these options: a struct of its columns. */
 LF_API LF_NODISCARD lf_status lf_file_schema(lf_file *file, const lf_scan_options *options,
                                              struct ArrowSchema *out, lf_error *err);
 
 /* Reads a table into the memory of the context's device, still compressed; lf_decode turns it into
- * columns. Only the segments that hold the chosen rows and columns are read. */
+ * columns. Only the segments that hold the chosen rows and columns are read. To apply `where`
+ * exactly, the rows that it keeps are decoded. */
 LF_API LF_NODISCARD lf_status lf_file_load(lf_context *context, lf_file *file,
                                            const lf_scan_options *options, lf_array **out,
                                            lf_error *err);

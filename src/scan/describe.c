@@ -1,8 +1,7 @@
 /* lf_file_describe: the layouts and encodings of each column, with like chunks merged. */
 #include "core/map.h"
 #include "encodings/encoding.h"
-#include "scan/file.h"
-#include "scan/segment.h"
+#include "scan/request.h"
 
 #include <string.h>
 
@@ -186,7 +185,7 @@ static void describe(description *d, const lf_file *file)
     d->columns = lf_scope_alloc(s, d->projection.count, sizeof(void *));
     for (size_t i = 0; lf_ok(s) && i < d->projection.count; i++) {
         const lf_field *column = &file->type->fields[d->projection.columns[i]];
-        const char *refusal = lf_file_refusal(file, d->projection.columns[i]);
+        const char *refusal = file->refusals[d->projection.columns[i]];
 
         d->columns[i] = meet(d, &d->root, i, column->name,
                              refusal ? "unsupported" : lf_type_name(s, column->type), 0);

@@ -2,7 +2,6 @@
 
 #include "core/limits.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -24,23 +23,30 @@ static int compare_names(const void *a, const void *b)
 static lf_file *new_file(lf_scope *s, const lf_type *type, const lf_volume *const *volumes,
                          size_t count)
 {
-    const size_t links = lf_ok(s) ? count + type->field_count : 0;
-    lf_file *file = lf_scope_new(s, sizeof *file + links * sizeof(void *), finalize);
+    const size_t columns = lf_ok(s) ? type->field_count : 0;
+    const size_t tables = (count + 2 * columns) * sizeof(void *) + count * sizeof(lf_range);
+    lf_file *file = lf_scope_new(s, sizeof *file + tables, finalize);
 
     if (!file)
         return NULL;
     file->type = lf_retain(type);
+    file->by_name = (const lf_field **)(file->volumes + count);
+    file->refusals = (const char **)(file->by_name + columns);
+    file->spans = (lf_range *)(file->refusals + columns);
     for (size_t i = 0; i < count; i++) {
         file->volumes[file->volume_count++] = lf_retain(volumes[i]);
+        file->spans[i] = (lf_range){file->rows, file->rows + volumes[i]->layout->rows};
+        file->rows = file->spans[i].end;
         file->bytes += volumes[i]->source->size;
-        file->rows += volumes[i]->layout->rows;
         if (file->rows > LF_MAX_ROWS)
             return lf_fail(s, LF_LIMIT, "the files hold more rows than the limit of 2^48");
+        for (size_t k = 0; k < columns; k++)
+            if (volumes[i]->schema.refusals[k])
+                file->refusals[k] = volumes[i]->schema.refusals[k];
     }
-    file->by_name = (const lf_field **)(file->volumes + count);
-    for (size_t i = 0; i < type->field_count; i++)
+    for (size_t i = 0; i < columns; i++)
         file->by_name[i] = &type->fields[i];
-    qsort(file->by_name, type->field_count, sizeof(void *), compare_names);
+    qsort(file->by_name, columns, sizeof(void *), compare_names);
     return file;
 }
 
@@ -77,7 +83,7 @@ static const lf_type *admit_nulls(lf_scope *s, const lf_type *a, const lf_type *
 {
     lf_field *fields = a->field_count ? lf_scope_alloc(s, a->field_count, sizeof *fields) : NULL;
     bool changed = b->nullable && !a->nullable;
-    lf_type spec = {0};
+    lf_type spec = lf_type_spec(a);
 
     for (size_t i = 0; lf_ok(s) && i < a->field_count; i++) {
         fields[i] = a->fields[i];
@@ -86,7 +92,6 @@ static const lf_type *admit_nulls(lf_scope *s, const lf_type *a, const lf_type *
     }
     if (!changed)
         return a;
-    memcpy(&spec.kind, &a->kind, sizeof spec - offsetof(lf_type, kind));
     spec.nullable |= b->nullable;
     spec.fields = fields;
     return lf_type_new(s, &spec);
@@ -202,14 +207,6 @@ size_t lf_file_find(lf_scope *s, const lf_file *file, const char *name)
     return (size_t)(found - file->type->fields);
 }
 
-const char *lf_file_refusal(const lf_file *file, size_t column)
-{
-    for (size_t i = 0; i < file->volume_count; i++)
-        if (file->volumes[i]->schema.refusals[column])
-            return file->volumes[i]->schema.refusals[column];
-    return NULL;
-}
-
 const lf_type *lf_project_type(lf_scope *s, const lf_type *table, lf_projection projection)
 {
     lf_field *fields = lf_scope_alloc(s, projection.count, sizeof *fields);
@@ -228,45 +225,11 @@ const lf_type *lf_file_type(lf_scope *s, const lf_file *file, lf_projection proj
 {
     for (size_t i = 0; lf_ok(s) && i < projection.count; i++) {
         const size_t column = projection.columns[i];
-        const char *refusal = lf_file_refusal(file, column);
+        const char *refusal = file->refusals[column];
 
         if (refusal)
             lf_scope_fail(s, LF_UNSUPPORTED, "column '%s': %s", file->type->fields[column].name,
                           refusal);
     }
     return lf_ok(s) ? lf_project_type(s, file->type, projection) : NULL;
-}
-
-static lf_projection choose_columns(lf_scope *s, const lf_file *file, const char *const *names,
-                                    size_t count)
-{
-    size_t *columns = lf_scope_alloc(s, count, sizeof *columns);
-    bool *chosen = lf_scope_alloc(s, file->type->field_count, sizeof *chosen);
-
-    for (size_t i = 0; lf_ok(s) && i < count; i++) {
-        columns[i] = names && lf_given(s, names[i]) ? lf_file_find(s, file, names[i]) : i;
-        if (lf_require(s, !chosen[columns[i]], LF_INVALID, "the column '%s' is chosen twice",
-                       file->type->fields[columns[i]].name))
-            chosen[columns[i]] = true;
-    }
-    return (lf_projection){lf_ok(s) ? count : 0, columns};
-}
-
-lf_request lf_request_read(lf_scope *s, const lf_file *file, const lf_scan_options *options)
-{
-    lf_request request = {0};
-    const lf_scan_options *given = &request.options;
-
-    if (!lf_given(s, file) || !lf_read_options(s, options, &request.options, sizeof *options) ||
-        (given->column_count && !lf_given(s, given->columns)))
-        return request;
-    request.rows = given->rows ? *given->rows : (lf_range){0, file->rows};
-    if (request.rows.first > request.rows.end)
-        lf_scope_fail(s, LF_INVALID, "the rows start at %" PRIu64 ", after their end at %" PRIu64,
-                      request.rows.first, request.rows.end);
-    request.rows.first = LF_MIN(request.rows.first, file->rows);
-    request.rows.end = LF_MIN(request.rows.end, file->rows);
-    request.projection = choose_columns(
-        s, file, given->columns, given->columns ? given->column_count : file->type->field_count);
-    return request;
 }

@@ -8,6 +8,8 @@ struct lf_file {
     const lf_type *type; /* nullable wherever a volume's is */
     uint64_t rows, bytes;
     const lf_field **by_name; /* the columns, sorted with letter case ignored */
+    const char **refusals;    /* for each column, NULL or why it cannot be read */
+    lf_range *spans;          /* the rows of each volume */
     size_t volume_count;
     const lf_volume *volumes[];
 };
@@ -21,20 +23,8 @@ typedef struct lf_projection {
 /* Fails, as LF_NOT_FOUND or for an ambiguous name LF_INVALID, with SIZE_MAX. */
 size_t lf_file_find(lf_scope *s, const lf_file *file, const char *name);
 
-/* NULL, or why a column cannot be read. */
-const char *lf_file_refusal(const lf_file *file, size_t column);
-
 /* The struct of those fields of `table`. */
 const lf_type *lf_project_type(lf_scope *s, const lf_type *table, lf_projection projection);
-
-/* A caller's options, checked against the file. */
-typedef struct lf_request {
-    lf_scan_options options;
-    lf_projection projection;
-    lf_range rows; /* within the file */
-} lf_request;
-
-lf_request lf_request_read(lf_scope *s, const lf_file *file, const lf_scan_options *options);
 
 /* The type of the chosen columns. LF_UNSUPPORTED if one of them cannot be read. */
 const lf_type *lf_file_type(lf_scope *s, const lf_file *file, lf_projection projection);

@@ -2,6 +2,7 @@
 #include "interop/arrow.h"
 #include "runtime/transfer.h"
 #include "scan/fetch.h"
+#include "scan/request.h"
 
 #include <stdlib.h>
 
@@ -10,19 +11,13 @@ lf_status lf_file_schema(lf_file *file, const lf_scan_options *options, struct A
 {
     lf_scope s = lf_scope_open(err);
     const lf_request request = lf_request_read(&s, file, options);
-    const lf_type *type = lf_file_type(&s, file, request.projection);
+    const lf_type *type = lf_request_batch_type(&s, file, &request);
 
     if (out)
         lf_export_schema(&s, type, "", out);
     else
         lf_scope_fail(&s, LF_INVALID, "out is NULL");
     return lf_scope_close(&s);
-}
-
-static lf_recipe *whole_recipe(lf_scope *s, const lf_file *file, const lf_request *request)
-{
-    return lf_recipe_new(s, file, &request->projection,
-                         (lf_selection){&request->rows, request->rows.first < request->rows.end});
 }
 
 lf_status lf_file_load(lf_context *context, lf_file *file, const lf_scan_options *options,
@@ -32,12 +27,19 @@ lf_status lf_file_load(lf_context *context, lf_file *file, const lf_scan_options
     const lf_request request = lf_request_read(&s, file, options);
     const uint64_t rows = request.rows.end - request.rows.first;
     const lf_progress progress = {&request.options, {0, rows}, rows, pthread_self()};
-    lf_recipe *recipe = lf_given(&s, context) ? whole_recipe(&s, file, &request) : NULL;
+    lf_recipe *recipe = NULL;
     lf_array *table = NULL;
 
+    if (lf_given(&s, context))
+        recipe =
+            lf_recipe_new(&s, file, &request.needed, lf_request_rows(&s, context, file, &request));
     /* Lowering leaves a few small tables on the host, and whatever the CPU has decompressed. */
     if (lf_fetch(&s, context, recipe, LF_ALL_LEAVES, &progress))
         table = lf_move_array(&s, context, lf_recipe_assemble(&s, recipe), context->device);
+    if (request.options.arrangement)
+        table = lf_make_arranged(&s, table, request.options.arrangement);
+    if (lf_request_filters(&request))
+        table = lf_request_decode(&s, context, &request, table);
     return lf_scope_return(&s, table, out);
 }
 
@@ -103,7 +105,7 @@ lf_status lf_file_splits(lf_file *file, const lf_scan_options *options, lf_range
 {
     lf_scope s = lf_scope_open(err);
     const lf_request request = lf_request_read(&s, file, options);
-    lf_recipe *recipe = whole_recipe(&s, file, &request);
+    lf_recipe *recipe = lf_recipe_new(&s, file, &request.needed, lf_selection_of(&request.rows));
 
     if (lf_given(&s, splits) && lf_given(&s, count) &&
         lf_require(&s, capacity > 0, LF_INVALID, "there must be room for at least one split"))

@@ -64,6 +64,24 @@ static lf_range range_at(window w, size_t index)
                       LF_MIN(w.rows.ranges[index].end, w.span.end) - w.span.first};
 }
 
+lf_selection lf_selection_clip(lf_scope *s, lf_selection selection, lf_range bounds)
+{
+    const window w = narrow(selection, bounds.first, bounds.end - bounds.first);
+    lf_range *ranges = lf_scope_alloc(s, w.rows.count, sizeof *ranges);
+
+    for (size_t i = 0; ranges && i < w.rows.count; i++)
+        ranges[i] =
+            (lf_range){bounds.first + range_at(w, i).first, bounds.first + range_at(w, i).end};
+    return (lf_selection){ranges, ranges ? w.rows.count : 0};
+}
+
+uint64_t lf_selection_next(lf_selection selection, uint64_t row)
+{
+    const size_t next = ranges_before(selection, row);
+
+    return next < selection.count ? LF_MAX(selection.ranges[next].first, row) : UINT64_MAX;
+}
+
 static window all_of(const lf_layout *layout)
 {
     static const lf_range everything = {0, UINT64_MAX};
@@ -205,31 +223,36 @@ lf_recipe *lf_recipe_new(lf_scope *s, const lf_file *file, const lf_projection *
                          lf_selection rows)
 {
     const lf_type *type = lf_file_type(s, file, *projection);
+    size_t first = 0, end = 0;
     lf_assembly *root;
-    lf_recipe *recipe = start(s, type, type ? file->volume_count : 0, &root);
-    uint64_t first = 0;
+    lf_recipe *recipe;
 
-    for (size_t i = 0; lf_ok(s) && i < file->volume_count; i++) {
+    if (type && rows.count) {
+        const lf_selection volumes = {file->spans, file->volume_count};
+
+        first = ranges_before(volumes, rows.ranges[0].first);
+        end = ranges_before(volumes, rows.ranges[rows.count - 1].end - 1) + 1;
+    }
+    recipe = start(s, type, end - first, &root);
+    for (size_t i = first; lf_ok(s) && i < end; i++) {
         const lf_volume *volume = file->volumes[i];
-        const window w = narrow(rows, first, volume->layout->rows);
+        const window w = narrow(rows, file->spans[i].first, volume->layout->rows);
 
         if (w.rows.count)
             plan_child(s, (place){recipe, volume, volume->schema.type, projection, NULL, w},
                        volume->layout, root);
         lf_scope_locate(s, "%s", volume->source->name);
-        first = w.span.end;
     }
     return lf_ok(s) ? recipe : NULL;
 }
 
 lf_recipe *lf_recipe_of_layout(lf_scope *s, const lf_volume *volume, const lf_layout *layout,
-                               const lf_type *type, lf_selection rows)
+                               const lf_type *table, const lf_projection *projection)
 {
     lf_assembly *root;
-    lf_recipe *recipe = start(s, type, 1, &root);
+    lf_recipe *recipe = start(s, lf_project_type(s, table, *projection), 1, &root);
 
-    plan_child(s, (place){recipe, volume, type, NULL, NULL, narrow(rows, 0, layout->rows)}, layout,
-               root);
+    plan_child(s, (place){recipe, volume, table, projection, NULL, all_of(layout)}, layout, root);
     return lf_ok(s) ? recipe : NULL;
 }
 

@@ -12,7 +12,7 @@ typedef struct lf_leaf {
     const lf_volume *volume;
     const lf_layout *layout;
     const lf_type *type;
-    const lf_projection *projection; /* if the segment holds whole rows of the file; else NULL */
+    const lf_projection *projection; /* if the segment holds whole rows of a table; else NULL */
     const char *column;              /* for messages; may be NULL */
     uint64_t end;                    /* the row after its last; 0 for a dictionary's values */
     lf_array *array;                 /* once it is fetched; the recipe releases it */
@@ -46,13 +46,24 @@ typedef struct lf_selection {
     size_t count;
 } lf_selection;
 
+static inline lf_selection lf_selection_of(const lf_range *rows)
+{
+    return (lf_selection){rows, rows->first < rows->end};
+}
+
+/* A copy of the rows of `selection` that lie within `bounds`. */
+lf_selection lf_selection_clip(lf_scope *s, lf_selection selection, lf_range bounds);
+
+/* The first selected row from `row` on, or UINT64_MAX. */
+uint64_t lf_selection_next(lf_selection selection, uint64_t row);
+
 /* Reads nothing. The recipe borrows its arguments, and lasts as long as the scope. */
 lf_recipe *lf_recipe_new(lf_scope *s, const lf_file *file, const lf_projection *projection,
                          lf_selection rows);
 
-/* The same for one layout, of a type of its own. */
+/* The same for some fields, and all rows, of a layout of the struct type `table`. */
 lf_recipe *lf_recipe_of_layout(lf_scope *s, const lf_volume *volume, const lf_layout *layout,
-                               const lf_type *type, lf_selection rows);
+                               const lf_type *table, const lf_projection *projection);
 
 /* Sets the array of a leaf from its segment, whose buffers have their memory. */
 void lf_leaf_lower(lf_scope *s, lf_context *context, lf_leaf *leaf, const lf_wire *wire);

@@ -31,28 +31,30 @@ static void finalize(void *self)
     lf_scope_close(&scan->memory);
 }
 
-static double row_bytes_of(const lf_type *type, bool *guessed)
+static double row_bytes_of(const lf_type *type, bool *varies)
 {
     double bytes = type->nullable / 8.0;
 
     if (lf_type_is_fixed_width(type))
         return bytes + (double)lf_ptype_bytes(type->ptype, 8) / 8;
-    if (type->kind != LF_KIND_STRUCT) {
-        *guessed = true;
+    if (lf_type_is_variable(type)) {
+        *varies = true;
         return bytes + GUESSED_BYTES;
     }
+    if (lf_type_is_fixed_size(type))
+        return bytes +
+               type->size * (type->field_count ? row_bytes_of(type->fields[0].type, varies) : 1);
     for (size_t i = 0; i < type->field_count; i++)
-        bytes += row_bytes_of(type->fields[i].type, guessed);
+        bytes += row_bytes_of(type->fields[i].type, varies);
     return bytes;
 }
 
 static void start(lf_scope *s, lf_scan *scan, lf_context *context, const lf_scan_options *options)
 {
     uint64_t budget;
-    bool guessed = false;
 
     scan->request = lf_request_read(s, scan->file, options);
-    scan->type = lf_file_type(s, scan->file, scan->request.projection);
+    scan->type = lf_request_batch_type(s, scan->file, &scan->request);
     if (!lf_ok(s))
         return;
     budget = scan->request.options.memory_budget;
@@ -61,9 +63,10 @@ static void start(lf_scope *s, lf_scan *scan, lf_context *context, const lf_scan
     budget = budget ? budget : context->gpu ? DEFAULT_GPU_BUDGET : DEFAULT_CPU_BUDGET;
     scan->decoded_bytes = LF_MIN(budget / 3, context->options.max_decoded_bytes);
     scan->stored_bytes = budget / 6;
-    scan->row_bytes = row_bytes_of(scan->type, &guessed);
-    scan->most_rows = guessed ? FIRST_GUESS_ROWS : UINT64_MAX;
-    scan->next_row = scan->request.rows.first;
+    scan->row_bytes = row_bytes_of(scan->type, &scan->rows_vary);
+    scan->most_rows = scan->rows_vary ? FIRST_GUESS_ROWS : UINT64_MAX;
+    scan->rows = lf_request_rows(s, scan->context, scan->file, &scan->request);
+    scan->next_row = lf_selection_next(scan->rows, 0);
 }
 
 lf_status lf_scan_open(lf_context *context, lf_file *file, const lf_scan_options *options,
@@ -168,13 +171,14 @@ static void find_culprit(lf_scope *s, lf_context *context, const lf_array *table
 /* Sets *too_large, and may or may not fail, if a smaller range is worth trying. */
 static lf_array *read_batch(lf_scope *s, lf_scan *scan, lf_range rows, bool *too_large)
 {
+    const unsigned arrangement = scan->request.options.arrangement;
     const lf_range all = scan->request.rows;
     const lf_progress progress = {&scan->request.options,
                                   {rows.first - all.first, rows.end - all.first},
                                   all.end - all.first,
                                   pthread_self()};
     lf_recipe *recipe =
-        lf_recipe_new(s, scan->file, &scan->request.projection, (lf_selection){&rows, 1});
+        lf_recipe_new(s, scan->file, &scan->request.needed, lf_selection_clip(s, scan->rows, rows));
     lf_array *table, *batch;
 
     *too_large = reads_too_much(scan, recipe, rows);
@@ -182,11 +186,12 @@ static lf_array *read_batch(lf_scope *s, lf_scan *scan, lf_range rows, bool *too
         return NULL;
     keep_leaves(s, scan, recipe, rows.end);
     lf_fetch(s, scan->context, recipe, LF_ALL_LEAVES, &progress);
-    table = lf_recipe_assemble(s, recipe);
+    table = lf_make_arranged(s, lf_recipe_assemble(s, recipe),
+                             arrangement ? arrangement : LF_SMALL_OFFSETS);
     if (!table)
         return NULL;
     batch = scan->digest ? scan->digest(s, scan->digest_arg, scan->context, table)
-                         : lf_decode_now(s, scan->context, table, NULL);
+                         : lf_request_decode(s, scan->context, &scan->request, table);
     *too_large = (s->status == LF_LIMIT || s->status == LF_NO_MEMORY) && table->length > 1;
     if (s->status == LF_LIMIT && scan->request.options.memory_budget)
         lf_scope_locate(s, "a memory budget of %" PRIu64 " bytes is too small for this file",
@@ -198,13 +203,11 @@ static lf_array *read_batch(lf_scope *s, lf_scan *scan, lf_range rows, bool *too
     return batch;
 }
 
-static void learn_row_bytes(lf_scope *s, lf_scan *scan, const lf_array *batch)
+static void learn_row_bytes(lf_scan *scan, const lf_array *batch)
 {
-    bool guessed = false;
     uint64_t bytes;
 
-    row_bytes_of(scan->type, &guessed);
-    if (guessed && batch->length >= 16 && lf_array_bytes(batch, &bytes, NULL) == LF_OK)
+    if (scan->rows_vary && batch->length >= 16 && lf_array_bytes(batch, &bytes, NULL) == LF_OK)
         scan->row_bytes = (double)bytes / (double)batch->length;
 }
 
@@ -221,9 +224,9 @@ static lf_array *advance(lf_scan *scan)
         scan->failure.status = LF_OK;
         scan->most_rows = (rows.end - rows.first + 1) / 2;
     } else if (batch) {
-        learn_row_bytes(&s, scan, batch);
+        learn_row_bytes(scan, batch);
         scan->most_rows = size * 4;
-        scan->next_row = rows.end;
+        scan->next_row = lf_selection_next(scan->rows, rows.end);
     }
     batch = batch && batch->length ? lf_retain(batch) : NULL;
     lf_scope_close(&s);

@@ -62,3 +62,13 @@ def test_every_fixed_width_type(release, write_old, pattern):
     file = capi.File(write_old(table))
     assert_same_table(file.read(), table)
     assert_same_table(file.read(rows=(1001, 8200)), table[1001:8200])
+
+
+def test_their_zone_maps_prune_and_keep_nans(write_old):
+    table = samples.sorted_zones(100_000)
+    file = capi.File(write_old(table))
+    assert_same_table(file.read(), table)
+    assert file.read(where="price != 2")["row"].to_pylist() == [14_285, 33_333, 50_000]
+    assert file.read(where="price <= 2").num_rows == 100_000 - 5
+    for where in ["row = 70000", "price is null", "name = 3", "day < date '1970-01-02'"]:
+        assert 0 < file.read(where=where, prune_only=True).num_rows <= 2 * 8192

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pytest
 from helpers import capi
 from helpers.compare import assert_same_table
+from helpers.remote import Remote
 
 ROWS = 700_000
 
@@ -26,21 +27,6 @@ def stored(write_vortex):
         }
     )
     return table, write_vortex(table)
-
-
-class Remote:
-    """A file behind a callback, which notes what is read after it is opened."""
-
-    def __init__(self, path):
-        self.data, self.reads, self.broken = path.read_bytes(), [], False
-        self.file = capi.File(self.read, len(self.data))
-        self.reads.clear()
-
-    def read(self, offset, size):
-        if self.broken:
-            raise OSError("the bucket is gone")
-        self.reads.append(size)
-        return self.data[offset : offset + size]
 
 
 def test_memory_and_callback(stored):

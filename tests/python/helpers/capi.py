@@ -68,6 +68,8 @@ class _ScanOptions(c.Structure):
         ("memory_budget", c.c_uint64),
         ("batch_rows", c.c_uint64),
         ("where", c.c_char_p),
+        ("prune_only", c.c_bool),
+        ("arrangement", c.c_uint),
     ]
 
 

@@ -132,3 +132,19 @@ def with_nulls(table, pattern, seed=2):
         for name, column in zip(table.column_names, table.columns, strict=True)
     }
     return pa.table(columns | {"null": pa.nulls(table.num_rows)})
+
+
+def sorted_zones(n):
+    """Columns whose zone maps are tight. Prices are 2 but for a NaN of each sign, a 3, and nulls."""
+    rows = np.arange(n)
+    prices = np.full(n, 2.0)
+    prices[[n // 7, n // 3, n // 2]] = np.nan, -np.nan, 3
+    return pa.table(
+        {
+            "row": rows,
+            "price": pa.array(prices, mask=np.isin(rows, [10, n - 1])),
+            "day": pa.array((rows // 5000).astype("i4"), pa.date32()),
+            "name": rows // 5000,
+            "noise": np.random.default_rng(7).integers(0, 2**40, n),
+        }
+    )
