@@ -157,7 +157,8 @@ bool lf_fetch(lf_scope *s, lf_context *context, lf_recipe *recipe, uint64_t end,
                  lf_scope_alloc(s, most + 1, sizeof(size_t))};
     size_t count = 0;
 
-    if (!lf_ok(s))
+    /* The other threads may take all the blocks, and leave the caller no later chance. */
+    if (!lf_progress_report(s, progress, 0, 1))
         return false;
     for (size_t i = 0; i < most; i++) {
         lf_leaf *leaf = lf_leaf_at(recipe, i);
