@@ -46,6 +46,8 @@ list(APPEND device_files
      sinks/total.h
      sinks/ordered/args.h
      sinks/ordered/folds.h
+     strings/args.h
+     strings/compare.h
      tree/args.h)
 list(TRANSFORM device_files PREPEND ${PROJECT_SOURCE_DIR}/src/ OUTPUT_VARIABLE device_paths)
 add_custom_command(

@@ -33,7 +33,10 @@ typedef struct lf_output {
     size_t validity_bytes;
 } lf_output;
 
-/* Does all of lf_decode but the decoding: uploads, allocates and compiles. `into` may be NULL. */
+/* Does all of lf_decode but the decoding: uploads, allocates and compiles. `into` may be NULL.
+ *
+ * It also reads the sizes of strings and lists, on the default stream. Those must be ready, and
+ * stay as they are from run to run. */
 LF_API LF_NODISCARD lf_status lf_prepare_decode(lf_context *context, lf_array *array,
                                                 const lf_output *into, lf_plan **out,
                                                 lf_error *err);

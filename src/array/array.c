@@ -1,6 +1,7 @@
 #include "array/array.h"
 
 #include "core/limits.h"
+#include "core/map.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -191,21 +192,47 @@ lf_node *lf_truth_of(lf_scope *s, const lf_array *array)
     return lf_validity_and(s, array->values, array->validity);
 }
 
-lf_array *lf_map_trees(lf_scope *s, lf_array *array, lf_tree_fn *change, void *arg)
+typedef struct tree_mapping {
+    lf_tree_fn *change;
+    void *arg;
+    lf_map shared;
+} tree_mapping;
+
+static lf_array *map_trees(lf_scope *s, tree_mapping *m, const lf_array *array);
+
+/* Slices of one array share its pool or its elements, and so must their copies. */
+static lf_array *map_shared(lf_scope *s, tree_mapping *m, const lf_array *array)
 {
-    lf_array **children = lf_ok(s) ? lf_scope_alloc(s, array->child_count, sizeof(void *)) : NULL;
-    lf_array spec;
+    lf_map_value *known = lf_map_at(s, &m->shared, array, 0);
+    lf_array *copy = known && !known->pointer ? map_trees(s, m, array) : NULL;
+
+    if (copy && (known = lf_map_at(s, &m->shared, array, 0)))
+        known->pointer = copy;
+    return lf_ok(s) ? known->pointer : NULL;
+}
+
+static lf_array *map_trees(lf_scope *s, tree_mapping *m, const lf_array *array)
+{
+    lf_array spec = lf_array_spec(array);
     lf_node **const trees[] = {&spec.values, &spec.validity, &spec.offsets, &spec.sizes,
                                &spec.picks};
+    const bool shares = spec.picks || (spec.offsets && !lf_type_is_string(spec.type));
 
-    if (!children)
-        return NULL;
-    spec = lf_array_spec(array);
     for (size_t i = 0; lf_ok(s) && i < LF_COUNT(trees); i++)
         if (*trees[i])
-            *trees[i] = change(s, arg, *trees[i]);
-    for (size_t i = 0; i < array->child_count; i++)
-        children[i] = lf_map_trees(s, array->children[i], change, arg);
-    spec.children = children;
+            *trees[i] = m->change(s, m->arg, *trees[i]);
+    if (spec.child_count)
+        spec.children = lf_scope_alloc(s, spec.child_count, sizeof(void *));
+    for (size_t i = 0; lf_ok(s) && i < spec.child_count; i++)
+        spec.children[i] = (shares ? map_shared : map_trees)(s, m, array->children[i]);
     return lf_array_new(s, &spec);
+}
+
+lf_array *lf_map_trees(lf_scope *s, lf_array *array, lf_tree_fn *change, void *arg)
+{
+    tree_mapping m = {change, arg};
+    lf_array *copy = lf_ok(s) ? map_trees(s, &m, array) : NULL;
+
+    lf_map_free(&m.shared);
+    return copy;
 }

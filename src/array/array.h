@@ -87,8 +87,9 @@ lf_array *lf_make_spans(lf_scope *s, const lf_type *type, lf_node *offsets, lf_n
 enum { LF_CODES, LF_TOKENS, LF_TOKEN_SIZES, LF_TOKEN_PARTS };
 
 /* LF_FORM_TOKENS, with `parts` as its children. A code stands for as many leading bytes of its
- * token as its u8 size says. For FSST the codes are u8, the tokens are u64, and the code 255 says
- * that the next one is a byte. For OnPair the codes are u16 and the tokens i128. */
+ * token as its u8 size says; the others are zero. For FSST the codes are u8, the tokens are u64,
+ * and the code 255 says that the next one is a byte. For OnPair the codes are u16 and the tokens
+ * i128. */
 lf_array *lf_make_tokens(lf_scope *s, const lf_type *type, lf_node *offsets, lf_node *sizes,
                          lf_node *const parts[LF_TOKEN_PARTS], lf_node *validity);
 

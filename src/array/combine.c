@@ -116,25 +116,16 @@ lf_array *lf_make_concat(lf_scope *s, lf_array *const *chunks, size_t count)
 static lf_node *elements_of_rows(lf_scope *s, lf_node *codes, const lf_array *values)
 {
     const uint64_t size = values->type->size, rows = codes->is.length;
-    const lf_ptype type =
-        (LF_MAX(rows, values->length) >> 32 || LF_MAX(rows, values->length) * size >> 32) ? LF_U64
-                                                                                          : LF_U32;
-    lf_node *stride, *firsts, *shifts, *elements;
+    lf_node *starts, *shifts;
 
     if (size && rows > LF_MAX_ROWS / size)
         return lf_fail(s, LF_LIMIT, "the lists hold more elements than the limit of 2^48");
     if (size == 0 || rows == 0)
-        return lf_node_sequence(s, type, 0, 1, 0);
-    firsts = lf_picks_within(s, codes, values->length, type);
-    stride = lf_node_literal(s, firsts, (int64_t)size);
-    shifts = lf_node_binary(s, LF_SUB, lf_node_binary(s, LF_MUL, firsts, stride),
-                            lf_node_sequence(s, type, 0, size, rows));
-    elements = lf_node_sequence(s, type, 0, 1, rows * size);
-    return lf_node_binary(
-        s, LF_ADD, elements,
-        lf_node_gather(s,
-                       lf_node_rank(s, lf_node_sequence(s, type, size, size, rows), 0, rows * size),
-                       shifts));
+        return lf_node_sequence(s, LF_U64, 0, 1, 0);
+    starts = lf_picks_within(s, codes, values->length, LF_U64);
+    starts = lf_node_binary(s, LF_MUL, starts, lf_node_literal(s, starts, (int64_t)size));
+    shifts = lf_node_binary(s, LF_SUB, starts, lf_node_sequence(s, LF_U64, 0, size, rows));
+    return lf_node_spread(s, lf_node_sequence(s, LF_U64, size, size, rows), shifts, rows * size);
 }
 
 /* `codes` are in range in every row, or else the data is corrupt. */

@@ -86,9 +86,17 @@ lf_array *lf_make_tokens(lf_scope *s, const lf_type *type, lf_node *offsets, lf_
                          lf_node *const parts[LF_TOKEN_PARTS], lf_node *validity)
 {
     lf_array *children[LF_TOKEN_PARTS];
+    lf_node *bad, *token_sizes;
 
+    if (!lf_require(s, parts[LF_CODES]->is.length <= UINT32_MAX, LF_LIMIT,
+                    "a chunk has more codes than the limit of 2^32"))
+        return NULL;
+    token_sizes = parts[LF_TOKEN_SIZES];
+    bad = exceeds(s, token_sizes, lf_ptype_size(parts[LF_TOKENS]->is.type));
+    token_sizes = lf_node_select(s, bad, lf_node_literal(s, token_sizes, 0), token_sizes);
+    token_sizes = lf_node_check(s, token_sizes, bad, LF_FAULT_OFFSET);
     for (size_t i = 0; i < LF_TOKEN_PARTS; i++)
-        children[i] = lf_make_numbers(s, parts[i], NULL);
+        children[i] = lf_make_numbers(s, i == LF_TOKEN_SIZES ? token_sizes : parts[i], NULL);
     if (!lf_require(s, lf_type_is_string(type), LF_INVALID, "cannot hold %s",
                     lf_type_name(s, type)) ||
         !lf_require(s, parts[LF_TOKENS]->is.length == parts[LF_TOKEN_SIZES]->is.length, LF_INVALID,

@@ -1,8 +1,6 @@
 /* Slices, chunks and picks of strings, lists and maps. */
 #include "array/variable.h"
 
-#include "core/map.h"
-
 static lf_node *slice_tree(lf_scope *s, lf_node *tree, uint64_t offset, uint64_t length)
 {
     return tree ? lf_node_slice(s, tree, offset, length) : NULL;
@@ -107,38 +105,92 @@ lf_node *lf_picks_within(lf_scope *s, lf_node *picks, uint64_t count, lf_ptype t
     return lf_node_cast(s, lf_node_check(s, wide, bad, LF_FAULT_CODE), type);
 }
 
-/* The pools go end to end, and one that several chunks share goes in once. */
+typedef struct row_mapping {
+    lf_chunk_fn *of_chunk;
+    void *arg;
+    bool zero_nulls;
+    lf_map pools;
+} row_mapping;
+
+static lf_node *map_rows(lf_scope *s, row_mapping *m, const lf_array *array)
+{
+    lf_map_value *known;
+    lf_node **parts, *rows;
+
+    if (array->form == LF_FORM_CHUNKS) {
+        parts = lf_scope_alloc(s, array->child_count, sizeof(void *));
+        for (size_t i = 0; lf_ok(s) && i < array->child_count; i++)
+            parts[i] = map_rows(s, m, array->children[i]);
+        return lf_node_concat(s, parts, array->child_count);
+    }
+    if (array->form != LF_FORM_PICKS)
+        return m->of_chunk(s, m->arg, array);
+    known = lf_map_at(s, &m->pools, array->children[0], 0);
+    if (known && !known->pointer) /* a pool has no picks, so nothing is inserted meanwhile */
+        known->pointer = map_rows(s, m, array->children[0]);
+    rows = known ? lf_node_gather(s, array->picks, known->pointer) : NULL;
+    return m->zero_nulls ? lf_zero_nulls(s, rows, array->validity) : rows;
+}
+
+lf_node *lf_map_rows(lf_scope *s, const lf_array *array, lf_chunk_fn *of_chunk, void *arg,
+                     bool zero_nulls)
+{
+    row_mapping m = {of_chunk, arg, zero_nulls};
+    lf_node *rows = lf_ok(s) ? map_rows(s, &m, array) : NULL;
+
+    lf_map_free(&m.pools);
+    return rows;
+}
+
+static void finalize_merger(void *self)
+{
+    lf_merger *merger = self;
+
+    lf_bytes_free(&merger->parts);
+    lf_map_free(&merger->firsts);
+}
+
+lf_merger *lf_merger_new(lf_scope *s)
+{
+    return lf_scope_new(s, sizeof(lf_merger), finalize_merger);
+}
+
+uint64_t lf_merger_add(lf_scope *s, lf_merger *merger, lf_array *array)
+{
+    lf_map_value *first = lf_ok(s) ? lf_map_at(s, &merger->firsts, array, 0) : NULL;
+
+    if (first && !first->number && lf_bytes_add(s, &merger->parts, &array, sizeof(void *))) {
+        first->number = merger->rows + 1;
+        merger->rows += array->length;
+    }
+    return lf_ok(s) ? first->number - 1 : 0;
+}
+
+lf_array *lf_merger_join(lf_scope *s, const lf_merger *merger)
+{
+    if (!lf_ok(s))
+        return NULL;
+    return lf_make_concat(s, LF_ITEMS(merger->parts, lf_array *),
+                          LF_ITEM_COUNT(merger->parts, void *));
+}
+
 static lf_picked merge_pools(lf_scope *s, lf_chunks chunks)
 {
-    lf_array **pools = lf_scope_alloc(s, chunks.count, sizeof(void *)), *merged;
     lf_node **picks = lf_scope_alloc(s, chunks.count, sizeof(void *));
-    uint64_t *firsts = lf_scope_alloc(s, chunks.count, sizeof *firsts), rows = 0;
-    size_t count = 0;
-    lf_map ends = {0};
+    lf_merger *pools = lf_merger_new(s);
 
+    for (size_t i = 0; i < chunks.count; i++)
+        lf_merger_add(s, pools, pool_of(chunks.at[i]));
     for (size_t i = 0; lf_ok(s) && i < chunks.count; i++) {
-        lf_array *pool = pool_of(chunks.at[i]);
-        lf_map_value *end = lf_map_at(s, &ends, pool, 0);
+        const lf_ptype type = pools->rows >> 32 ? LF_U64 : LF_U32;
+        lf_array *chunk = chunks.at[i], *pool = pool_of(chunk);
+        const uint64_t first = lf_merger_add(s, pools, pool);
 
-        if (end && !end->number) {
-            pools[count++] = pool;
-            end->number = rows += pool->length;
-        }
-        firsts[i] = end ? end->number - pool->length : 0;
+        picks[i] = chunk->picks
+                       ? lf_shifted(s, lf_picks_within(s, chunk->picks, pool->length, type), first)
+                       : lf_node_sequence(s, type, first, 1, chunk->length);
     }
-    lf_map_free(&ends);
-    merged = lf_make_concat(s, pools, count);
-    for (size_t i = 0; lf_ok(s) && i < chunks.count; i++) {
-        lf_array *chunk = chunks.at[i];
-        const lf_ptype type = rows >> 32 ? LF_U64 : LF_U32;
-
-        picks[i] =
-            chunk->picks
-                ? lf_shifted(s, lf_picks_within(s, chunk->picks, pool_of(chunk)->length, type),
-                             firsts[i])
-                : lf_node_sequence(s, type, firsts[i], 1, chunk->length);
-    }
-    return (lf_picked){lf_node_concat(s, picks, chunks.count), merged};
+    return (lf_picked){lf_node_concat(s, picks, chunks.count), lf_merger_join(s, pools)};
 }
 
 lf_picked lf_picks_of(lf_scope *s, lf_array *array)

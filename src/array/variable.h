@@ -2,6 +2,7 @@
 #pragma once
 
 #include "array/array.h"
+#include "core/map.h"
 
 /* The parts of lf_make_slice and the like for these types. `validity` is that of the result. */
 lf_array *lf_slice_variable(lf_scope *s, const lf_array *array, uint64_t offset, uint64_t length);
@@ -24,6 +25,26 @@ static inline lf_chunks lf_chunks_of(lf_array *const *array)
         return (lf_chunks){(*array)->children, (*array)->child_count};
     return (lf_chunks){array, 1};
 }
+
+/* A tree with a value for each row of `array`. `of_chunk` gives it for each array below that has
+ * neither chunks nor picks, once for a pool. With `zero_nulls`, a null pick gives zero. */
+typedef lf_node *lf_chunk_fn(lf_scope *s, void *arg, const lf_array *chunk);
+lf_node *lf_map_rows(lf_scope *s, const lf_array *array, lf_chunk_fn *of_chunk, void *arg,
+                     bool zero_nulls);
+
+/* Puts arrays of one type end to end, each once however often it is added. */
+typedef struct lf_merger {
+    lf_object object;
+    lf_bytes parts;
+    lf_map firsts;
+    uint64_t rows;
+} lf_merger;
+
+lf_merger *lf_merger_new(lf_scope *s);
+
+/* Returns the row at which `array` starts. */
+uint64_t lf_merger_add(lf_scope *s, lf_merger *merger, lf_array *array);
+lf_array *lf_merger_join(lf_scope *s, const lf_merger *merger);
 
 typedef struct lf_picked {
     lf_node *picks;

@@ -15,13 +15,22 @@
     X(delta)                                                                                       \
     X(dict)                                                                                        \
     X(extension)                                                                                   \
+    X(fixed_size_list)                                                                             \
     X(frame_of_reference)                                                                          \
+    X(fsst)                                                                                        \
+    X(list)                                                                                        \
+    X(list_view)                                                                                   \
+    X(map)                                                                                         \
     X(masked)                                                                                      \
     X(null)                                                                                        \
+    X(onpair)                                                                                      \
     X(primitive)                                                                                   \
     X(rle)                                                                                         \
     X(run_end)                                                                                     \
     X(sequence)                                                                                    \
     X(sparse)                                                                                      \
     X(structure)                                                                                   \
-    X(zigzag)
+    X(varbin)                                                                                      \
+    X(varbin_view)                                                                                 \
+    X(zigzag)                                                                                      \
+    X(zstd)

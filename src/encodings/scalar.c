@@ -75,6 +75,19 @@ static lf_array *lower_struct(lf_scope *s, lf_blob members, const lf_type *type,
     return lf_make_array(s, type, length, NULL, NULL, fields, type->field_count);
 }
 
+static lf_array *lower_elements(lf_scope *s, lf_blob members, const lf_type *type)
+{
+    lf_bytes *elements = lf_bytes_new(s);
+    lf_proto_field member;
+
+    while (lf_proto_next(s, &members, &member))
+        lf_bytes_add(s, elements, &(lf_array *){lf_lower_scalar(s, member.bytes, type, 1)},
+                     sizeof(void *));
+    if (!lf_ok(s) || !elements->size)
+        return lf_make_constant(s, type, &(lf_scalar){{0}}, 0);
+    return lf_make_concat(s, LF_ITEMS(*elements, lf_array *), LF_ITEM_COUNT(*elements, void *));
+}
+
 lf_array *lf_lower_scalar(lf_scope *s, lf_blob message, const lf_type *type, uint64_t length)
 {
     const lf_proto_field field = only_field(s, message);
@@ -86,6 +99,13 @@ lf_array *lf_lower_scalar(lf_scope *s, lf_blob message, const lf_type *type, uin
         return lf_make_constant(s, type, NULL, length);
     if (field.number == LIST && type->kind == LF_KIND_STRUCT)
         return lower_struct(s, field.bytes, type, length);
+    if ((field.number == STRING || field.number == BYTES) && lf_type_is_string(type))
+        return lf_make_repeated(
+            s, type, lf_make_bytes(s, lf_buffer_copy(s, field.bytes.data, field.bytes.size)),
+            length);
+    if (field.number == LIST && type->kind > LF_KIND_STRUCT && !lf_type_is_string(type))
+        return lf_make_repeated(s, type, lower_elements(s, field.bytes, lf_type_element(s, type)),
+                                length);
     if (lf_type_is_fixed_width(type) && type->kind != LF_KIND_NULL &&
         read_bits(field, type->ptype, &bits)) {
         bits = lf_scalar_load(type->ptype, &bits);

@@ -148,7 +148,7 @@ static lf_array *convert_column(lf_lowering *l, lf_array *x, const lf_type *type
 {
     const lf_type *from = x->type;
 
-    if (lf_type_equal(from, type) || (lf_type_is_text(from) && lf_type_is_text(type)))
+    if (lf_type_equal(from, type) || (lf_type_is_string(from) && lf_type_is_string(type)))
         return x;
     if (!lf_require_computable(l, from))
         return NULL;

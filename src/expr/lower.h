@@ -52,11 +52,6 @@ static inline bool lf_type_is_instant(const lf_type *type)
     return type->kind == LF_KIND_DATE || type->kind == LF_KIND_TIMESTAMP;
 }
 
-static inline bool lf_type_is_text(const lf_type *type)
-{
-    return type->kind == LF_KIND_UTF8 || type->kind == LF_KIND_BINARY;
-}
-
 #define lf_reject(l, ...)                                                                          \
     (lf_fail_at((l)->s, LF_INVALID, (l)->at->source, (l)->at->at, __VA_ARGS__), NULL)
 

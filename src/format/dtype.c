@@ -86,6 +86,23 @@ static const lf_type *read_temporal(lf_scope *s, lf_kind kind, lf_blob metadata,
     return type;
 }
 
+static const lf_type *read_inner(lf_scope *s, lf_fb_table member, unsigned id, unsigned depth)
+{
+    return read_type(s, lf_fb_child(s, member, id), depth + 1);
+}
+
+static const lf_type *read_uuid(lf_scope *s, const lf_type *storage)
+{
+    if (!lf_require(s,
+                    storage->kind == LF_KIND_FIXED_LIST && storage->size == 16 &&
+                        !storage->fields[0].type->nullable &&
+                        storage->fields[0].type->kind == LF_KIND_NUMBER &&
+                        storage->fields[0].type->ptype == LF_U8,
+                    LF_CORRUPT, "a uuid cannot be stored as %s", lf_type_name(s, storage)))
+        return NULL;
+    return lf_type_new(s, &(lf_type){.kind = LF_KIND_UUID, .nullable = storage->nullable});
+}
+
 /* One that we do not know is read as its storage. */
 static const lf_type *read_extension(lf_scope *s, lf_fb_table member, unsigned depth)
 {
@@ -97,12 +114,12 @@ static const lf_type *read_extension(lf_scope *s, lf_fb_table member, unsigned d
                     {"vortex.timestamp", LF_KIND_TIMESTAMP},
                     {"vortex.duration", LF_KIND_DURATION}};
     const char *id = lf_fb_string(s, member, 0);
-    const lf_type *storage = read_type(s, lf_fb_child(s, member, 1), depth + 1);
+    const lf_type *storage = read_inner(s, member, 1, depth);
 
     for (size_t i = 0; i < LF_COUNT(temporal); i++)
         if (strcmp(id, temporal[i].id) == 0)
             return read_temporal(s, temporal[i].kind, lf_fb_bytes(s, member, 2), storage);
-    return storage;
+    return strcmp(id, "vortex.uuid") == 0 ? read_uuid(s, storage) : storage;
 }
 
 static const lf_type *read_type(lf_scope *s, lf_fb_table dtype, unsigned depth)
@@ -136,11 +153,17 @@ static const lf_type *read_type(lf_scope *s, lf_fb_table dtype, unsigned depth)
         return read_extension(s, member, depth);
     case TAG_UTF8:
     case TAG_BINARY:
-        return lf_fail(s, LF_UNSUPPORTED, "string and binary types are not supported");
+        return lf_type_new(s, &(lf_type){.kind = tag == TAG_UTF8 ? LF_KIND_UTF8 : LF_KIND_BINARY,
+                                         .nullable = byte_of(s, member, 0)});
     case TAG_LIST:
+        return lf_type_list(s, LF_KIND_LIST, read_inner(s, member, 0, depth), 0,
+                            byte_of(s, member, 1));
     case TAG_FIXED_SIZE_LIST:
+        return lf_type_list(s, LF_KIND_FIXED_LIST, read_inner(s, member, 0, depth),
+                            (uint32_t)lf_fb_scalar(s, member, 1, 4), byte_of(s, member, 2));
     case TAG_MAP:
-        return lf_fail(s, LF_UNSUPPORTED, "list and map types are not supported");
+        return lf_type_map(s, read_inner(s, member, 0, depth), read_inner(s, member, 1, depth),
+                           byte_of(s, member, 2), byte_of(s, member, 3));
     case TAG_VARIANT:
         return lf_fail(s, LF_UNSUPPORTED,
                        "the variant type (vortex.variant) is not supported; store it as a struct "

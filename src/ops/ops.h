@@ -81,7 +81,11 @@ lf_node *lf_node_search(lf_scope *s, lf_node *needles, lf_node *keys);
 /* Does a row of `node` depend only on that row of its inputs, wherever it stands? */
 bool lf_node_is_rowwise(const lf_node *node);
 
+/* i + shifts[k], for the first k with ends[k] > i, or else the last. Both are u64, and unlike the
+ * ends of runs these may repeat. It numbers the elements of lists. */
+lf_node *lf_node_spread(lf_scope *s, lf_node *ends, lf_node *shifts, uint64_t length);
+
 /* For rewrites, which match on these. */
 extern const lf_op lf_op_plain, lf_op_bits, lf_op_constant, lf_op_sequence, lf_op_bitpacked,
     lf_op_map, lf_op_cast, lf_op_select, lf_op_check, lf_op_gather, lf_op_patch, lf_op_rank,
-    lf_op_search, lf_op_within, lf_op_among, lf_op_call;
+    lf_op_search, lf_op_spread, lf_op_within, lf_op_among, lf_op_call;

@@ -186,6 +186,7 @@ static lf_array *read_batch(lf_scope *s, lf_scan *scan, lf_range rows, bool *too
         return NULL;
     keep_leaves(s, scan, recipe, rows.end);
     lf_fetch(s, scan->context, recipe, LF_ALL_LEAVES, &progress);
+    /* One schema throughout: a batch too large for its offsets is LF_LIMIT, and so is halved. */
     table = lf_make_arranged(s, lf_recipe_assemble(s, recipe),
                              arrangement ? arrangement : LF_SMALL_OFFSETS);
     if (!table)

@@ -1,5 +1,7 @@
 #include "sinks/decode.h"
 
+#include "array/variable.h"
+
 #include <inttypes.h>
 
 static uint64_t bytes_written(const lf_node *tree)
@@ -18,7 +20,7 @@ static lf_node *store_in(lf_scope *s, lf_plan *plan, lf_node *tree, lf_buffer *b
     return stored;
 }
 
-static lf_node *store_anew(lf_scope *s, void *plan, lf_node *tree)
+static lf_node *store_anew(lf_scope *s, lf_plan *plan, lf_node *tree)
 {
     return store_in(s, plan, tree, lf_plan_buffer(s, plan, bytes_written(tree)));
 }
@@ -69,6 +71,27 @@ static lf_array *decode_into(lf_scope *s, lf_plan *plan, const lf_array *array, 
     return lf_make_column(s, array->type, values, array->validity ? validity : NULL);
 }
 
+/* Fixed-width columns go last, so that the steps of the others do not part their launches. */
+static lf_array *decode_parts(lf_scope *s, lf_plan *plan, const lf_array *array)
+{
+    lf_array spec = lf_array_spec(array);
+
+    spec.children = lf_scope_alloc(s, spec.child_count, sizeof(void *));
+    for (size_t last = 0; last < 2; last++) {
+        for (size_t i = 0; lf_ok(s) && i < spec.child_count; i++) {
+            if (lf_type_is_fixed_width(array->children[i]->type) != last)
+                continue;
+            spec.children[i] = lf_plan_decode(s, plan, array->children[i], NULL);
+            if (array->type->kind == LF_KIND_STRUCT)
+                lf_scope_locate(s, "field '%s'", array->type->fields[i].name);
+        }
+    }
+    spec.values = spec.values ? store_anew(s, plan, spec.values) : NULL;
+    spec.validity = spec.validity ? store_anew(s, plan, spec.validity) : NULL;
+    spec.type = lf_type_over(s, spec.type, spec.children);
+    return lf_array_new(s, &spec);
+}
+
 lf_array *lf_plan_decode(lf_scope *s, lf_plan *plan, lf_array *array, const lf_output *into)
 {
     lf_output out;
@@ -77,14 +100,19 @@ lf_array *lf_plan_decode(lf_scope *s, lf_plan *plan, lf_array *array, const lf_o
         return NULL;
     if (out.values || out.validity)
         return decode_into(s, plan, array, out);
-    return lf_map_trees(s, array, store_anew, plan);
+    if (lf_type_is_variable(array->type))
+        return lf_plan_decode_variable(s, plan, array);
+    return decode_parts(s, plan, array);
 }
 
 lf_array *lf_decode_now(lf_scope *s, lf_context *context, lf_array *array, lf_stream stream)
 {
     lf_plan *plan = lf_plan_new(s, context);
-    lf_array *decoded = lf_plan_decode(s, plan, lf_plan_input(s, plan, array), NULL);
+    lf_array *decoded;
 
+    if (plan)
+        plan->stream = stream;
+    decoded = lf_plan_decode(s, plan, lf_plan_input(s, plan, array), NULL);
     return lf_plan_execute(s, lf_plan_seal(s, plan), stream) ? decoded : NULL;
 }
 

@@ -4,11 +4,18 @@
 #include "plan/plan.h"
 
 /* Adds the stores of `array`, an input of `plan`, and returns the decoded array that they fill.
- * `into` is the caller's, and may be NULL. */
+ * `into` is the caller's, and may be NULL.
+ *
+ * Strings and lists are sized here and now, on plan->stream, so their trees must not depend on the
+ * plan's own steps. To decode rows that a plan selects, execute it first. */
 lf_array *lf_plan_decode(lf_scope *s, lf_plan *plan, lf_array *array, const lf_output *into);
 
 /* Plans, runs and waits. */
 lf_array *lf_decode_now(lf_scope *s, lf_context *context, lf_array *array, lf_stream stream);
+
+/* variable.c */
+
+lf_array *lf_plan_decode_variable(lf_scope *s, lf_plan *plan, lf_array *array);
 
 /* overlap.c */
 

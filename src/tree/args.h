@@ -75,6 +75,12 @@ typedef struct lf_keys {
     u64 size; /* of one key: 1, 2, 4 or 8 bytes */
 } lf_keys;
 
+typedef struct lf_spread_args {
+    const u64 *ends, *shifts;
+    u64 last; /* the index of the last of each */
+    u64 row;
+} lf_spread_args;
+
 #define LF_INDEX_ROWS 1024
 
 /* Ascending row numbers (patch indices or run ends), and where to start looking among them. */

@@ -1,0 +1,71 @@
+/* The sizes and the bytes of a column of strings, chunk by chunk. */
+#include "strings/strings.h"
+#include "strings/text.h"
+
+/* A warp takes rows of about this many bytes in all, and at most a tile of them. */
+#define BATCH_BYTES 16384
+#define MOST_BATCH_ROWS 256
+
+/* Null rows keep their codes, and so their sizes. */
+static lf_node *sizes_of(lf_scope *s, void *arg, const lf_array *chunk)
+{
+    if (chunk->form == LF_FORM_TOKENS)
+        return lf_node_cast(s, chunk->sizes, LF_U32);
+    return lf_spans_of(s, chunk).sizes;
+}
+
+lf_node *lf_string_sizes(lf_scope *s, lf_array *strings)
+{
+    return lf_map_rows(s, strings, sizes_of, NULL, true);
+}
+
+static void add_plain(lf_scope *s, lf_pass *pass, const lf_array *chunk, uint64_t row)
+{
+    const lf_array *pool = chunk->picks ? chunk->children[0] : chunk;
+    lf_node *starts = lf_node_slice(s, pool->offsets, 0, pool->length);
+
+    starts =
+        lf_node_cast(s, chunk->picks ? lf_node_gather(s, chunk->picks, starts) : starts, LF_U64);
+    lf_add_text(s, pass, pool, &starts, 1, row);
+}
+
+static void add_tokens(lf_scope *s, lf_pass *pass, const lf_array *chunk, uint64_t row)
+{
+    lf_node *offsets = lf_node_cast(s, chunk->offsets, LF_U32);
+    lf_node *const bounds[] = {lf_node_slice(s, offsets, 0, chunk->length),
+                               lf_node_slice(s, offsets, 1, chunk->length)};
+
+    lf_add_text(s, pass, chunk, bounds, 2, row);
+}
+
+void lf_plan_string_bytes(lf_scope *s, lf_plan *plan, lf_array *strings, const lf_node *offsets,
+                          const lf_buffer *bytes)
+{
+    lf_pass *plain = lf_pass_new(s, plan), *fsst = lf_pass_new(s, plan),
+            *onpair = lf_pass_new(s, plan);
+    lf_chunks chunks;
+    uint64_t row = 0;
+    lf_fill fill;
+
+    if (!lf_ok(s) || strings->length == 0)
+        return;
+    fill =
+        (lf_fill){{lf_node_address(offsets), offsets->is.length, lf_ptype_size(offsets->is.type)},
+                  (u8 *)bytes->data,
+                  bytes->size,
+                  MOST_BATCH_ROWS};
+    while (fill.batch > 1 && bytes->size / strings->length * fill.batch > BATCH_BYTES)
+        fill.batch /= 2;
+    chunks = lf_chunks_of(&strings);
+    for (size_t i = 0; i < chunks.count; row += chunks.at[i++]->length) {
+        const enum lf_codec codec = lf_codec_of(chunks.at[i]);
+
+        if (codec == LF_CODEC_PLAIN)
+            add_plain(s, plain, chunks.at[i], row);
+        else
+            add_tokens(s, codec == LF_CODEC_FSST ? fsst : onpair, chunks.at[i], row);
+    }
+    lf_plan_copy(s, plain, &fill);
+    lf_plan_expand(s, fsst, LF_CODEC_FSST, &fill);
+    lf_plan_expand(s, onpair, LF_CODEC_ONPAIR, &fill);
+}

@@ -1,0 +1,133 @@
+/* The sink that expands FSST and OnPair codes.
+ *
+ * Adjacent rows have adjacent codes, so a warp ignores the rows between the ends of its batch. Its
+ * lanes take a code each, scan the sizes of their tokens, and OR the tokens into the spool. */
+#pragma once
+
+#include "strings/text.cuh"
+
+/* Which of 32 codes follow an escape, given which are 255. In a run of those every second one is an
+ * escape; an addition carries through each run that starts on an odd bit. */
+LF_FN u32 find_escaped(u32 marks, u32 &pending)
+{
+    constexpr u32 EVEN = 0x55555555;
+    const u32 free = marks & ~pending, followers = free << 1 | pending;
+    const u32 carried = (free & ~EVEN & ~followers) + free;
+
+    pending = carried < free;
+    return (EVEN ^ carried << 1) & followers;
+}
+
+template <u32 CODEC> struct Expand {
+    using Args = lf_fill;
+    using Code = Choose<CODEC == LF_CODEC_FSST, u8, u16>;
+    static constexpr u32 WORDS = CODEC / 4, DEPTH = 4, STEP = 32 * DEPTH;
+    using Token = Items<u32, WORDS>;
+    static_assert(STEP * CODEC <= Spool::ROOM);
+
+    /* `token` is zero past its size, so only the words that it has a part in are touched. */
+    LF_FN static void place(const Spool &spool, u32 at, const Token &token)
+    {
+        u32 *const words = (u32 *)spool.stage + (at + 3) / 4;
+
+        LF_UNROLL
+        for (u32 k = 0; k <= WORDS; k++)
+            if (const u32 word =
+                    funnel_right(k ? token[k - 1] : 0, k < WORDS ? token[k] : 0, 0 - 8 * at))
+                atomic_or(words + k - 1, word);
+    }
+
+    LF_FN static Items<u32, DEPTH> load_codes(const Code *codes, u32 count)
+    {
+        Items<u32, DEPTH> loaded;
+
+        LF_UNROLL
+        for (u32 i = 0; i < DEPTH; i++) {
+            const u32 k = 32 * i + threadIdx.x % 32;
+            loaded[i] = k < count ? load(codes + k) : 0;
+        }
+        return loaded;
+    }
+
+    /* Returns the fault, or LF_FAULT_COUNT if the codes make exactly `room` bytes. */
+    LF_FN static u32 expand(const lf_text &text, const Code *codes, u32 count, u8 *to, u64 room)
+    {
+        const u32 token_count = least<u64>(text.token_count, 1 << 16);
+        auto next = load_codes(codes, count);
+        u32 pending = 0;
+        Spool spool(to);
+
+        while (count) {
+            const auto code = next;
+            const u32 taken = least(count, STEP);
+            Items<Token, DEPTH> token;
+            Items<u32, DEPTH> size, end;
+            bool unknown = false;
+            u32 total = 0;
+
+            codes += taken;
+            count -= taken;
+            next = load_codes(codes, count);
+            LF_UNROLL
+            for (u32 i = 0; i < DEPTH; i++) {
+                const bool live = 32 * i + spool.lane < taken;
+                bool escaped = false, looks_up = live;
+
+                if constexpr (CODEC == LF_CODEC_FSST) {
+                    escaped = find_escaped(warp_ballot(code[i] == LF_FSST_ESCAPE), pending) >>
+                                  spool.lane &
+                              1;
+                    looks_up &= !escaped && code[i] != LF_FSST_ESCAPE;
+                    unknown |= escaped && !live;
+                }
+                unknown |= looks_up && code[i] >= token_count;
+                looks_up &= code[i] < token_count;
+                size[i] = looks_up ? load(text.token_sizes + code[i]) : escaped;
+                token[i] = looks_up ? load((const Token *)text.tokens + code[i])
+                                    : Token{escaped ? code[i] : 0};
+            }
+            LF_UNROLL
+            for (u32 i = 0; i < DEPTH; i += 2) { /* two scans in one */
+                const u32 sums = warp_scan(size[i] | size[i + 1] << 16), all = warp_read(sums, 31);
+
+                end[i] = total + sums % 65536;
+                end[i + 1] = total + all % 65536 + sums / 65536;
+                total += all % 65536 + all / 65536;
+            }
+            if (warp_ballot(unknown))
+                return LF_FAULT_CODE;
+            if (total > room)
+                return LF_FAULT_OFFSET;
+            room -= total;
+            const u32 at = spool.append(total);
+            LF_UNROLL
+            for (u32 i = 0; i < DEPTH; i++)
+                place(spool, at + end[i] - size[i], token[i]);
+        }
+        spool.finish();
+        return pending ? LF_FAULT_CODE : room ? LF_FAULT_OFFSET : LF_FAULT_COUNT;
+    }
+
+    template <class Program>
+    LF_FN static void run(const typename Program::Piece &piece, u8 *faults, const Args &fill)
+    {
+        const lf_text &text = piece.a0;
+        const Batch batch(piece.span, fill);
+
+        if (batch.is_empty())
+            return;
+        const Warp w(piece.span, batch.tile, faults);
+        const u64 first = batch.offset(fill, batch.first), end = batch.offset(fill, batch.end);
+        const auto rows = Program::eval(w, piece);
+        const u32 first_code = read_row(rows.r1, batch.first),
+                  end_code = read_row(rows.r2, batch.end - 1);
+
+        if (first > end || end > fill.capacity || first_code > end_code ||
+            end_code > text.unit_count)
+            return w.raise(LF_FAULT_OFFSET);
+        const u32 fault = expand(text, (const Code *)text.units + first_code, end_code - first_code,
+                                 fill.bytes + first, end - first);
+        if (fault != LF_FAULT_COUNT)
+            w.raise(fault);
+    }
+};

@@ -1,0 +1,108 @@
+#include "strings/text.h"
+
+enum lf_codec lf_codec_of(const lf_array *chunk)
+{
+    if (chunk->form != LF_FORM_TOKENS)
+        return LF_CODEC_PLAIN;
+    return chunk->children[LF_TOKENS]->type->ptype == LF_U64 ? LF_CODEC_FSST : LF_CODEC_ONPAIR;
+}
+
+lf_node *lf_node_over_text(lf_scope *s, lf_node_spec spec, const lf_array *chunk)
+{
+    lf_node *children[LF_MAX_INPUTS];
+
+    if (!lf_ok(s))
+        return NULL;
+    for (size_t i = 0; i < spec.input_count; i++)
+        children[i] = spec.children[i];
+    for (size_t i = 0; i < chunk->child_count; i++)
+        children[spec.input_count + i] = chunk->children[i]->values;
+    spec.children = children;
+    spec.table_count = chunk->child_count;
+    spec.variant = lf_codec_of(chunk);
+    return lf_node_new(s, &spec);
+}
+
+lf_text lf_bind_text(const lf_node_spec *node, const void *const *tables)
+{
+    lf_node *const *parts = node->children + node->input_count;
+
+    if (node->variant == LF_CODEC_PLAIN)
+        return (lf_text){tables[0], parts[0]->is.length};
+    return (lf_text){tables[LF_CODES], parts[LF_CODES]->is.length, tables[LF_TOKENS],
+                     tables[LF_TOKEN_SIZES], parts[LF_TOKENS]->is.length};
+}
+
+void lf_spell_text(lf_scope *s, lf_bytes *source, const lf_instr *instr)
+{
+    lf_bytes_print(s, source, "%s<%u>", instr->op->name, instr->variant);
+}
+
+static void bind(const lf_node_spec *node, uint64_t row, const void *const *tables, void *args)
+{
+    *(lf_text *)args = lf_bind_text(node, tables);
+}
+
+static const void *no_rows(LF_TILE_PARAMS)
+{
+    return out;
+}
+
+static lf_tile_fn *cpu(const lf_instr *instr, lf_isa isa)
+{
+    return no_rows;
+}
+
+/* Computes nothing. As the first root, it puts the text at a known place in each descriptor. */
+static const lf_op carrier = {
+    .name = "Text",
+    .header = "strings/text.cuh",
+    LF_OP_ARGS(lf_text),
+    .bind = bind,
+    .spell = lf_spell_text,
+    .cpu = cpu,
+};
+
+void lf_add_text(lf_scope *s, lf_pass *pass, const lf_array *chunk, lf_node *const *trees,
+                 size_t count, uint64_t row)
+{
+    lf_node *roots[LF_MAX_INPUTS];
+
+    if (!lf_ok(s))
+        return;
+    roots[0] = lf_node_over_text(s, (lf_node_spec){&carrier, LF_U8, trees[0]->is.length}, chunk);
+    memcpy(roots + 1, trees, count * sizeof(void *));
+    lf_pass_add(s, pass, roots, count + 1, (lf_span){.mode = row});
+}
+
+const lf_text *lf_part_text(const lf_part *part)
+{
+    return (const lf_text *)(part->span + 1);
+}
+
+static bool is_never_aligned(const lf_program *program, const lf_span *span, unsigned vector)
+{
+    return false;
+}
+
+static uint64_t adjust(const lf_sink *sink, const lf_program *program, lf_policy *policy)
+{
+    const lf_fill *fill = sink->args;
+
+    return policy->threads / 32 * LF_MIN(fill->batch, UINT64_C(32) * policy->unroll);
+}
+
+void lf_plan_fill(lf_scope *s, lf_pass *pass, const lf_fill *fill, const char *header,
+                  const char *name, lf_part_fn *on_cpu)
+{
+    const lf_sink sink = {header,          name, fill, sizeof *fill, .is_aligned = is_never_aligned,
+                          .adjust = adjust};
+    const lf_buffer *state;
+
+    if (!lf_ok(s) || pass->rows == 0)
+        return;
+    if (pass->plan->context->gpu)
+        lf_plan_launch(s, pass, &sink);
+    else if ((state = lf_plan_keep(s, pass->plan, lf_buffer_copy(s, fill, sizeof *fill))))
+        lf_plan_sweep(s, pass, on_cpu, state->data);
+}
