@@ -73,6 +73,20 @@ static void rows_and_run_ends_pass_32_bits(void)
     EXPECT(MAKE(lf_array_slice, counts, rows - 6, 6), LF_U8, last_counts, NULL, 6);
 }
 
+static void expressions_pass_32_bits(void)
+{
+    const uint64_t rows = (UINT64_C(1) << 32) + 64;
+    lf_array *counting = MAKE(lf_array_sequence, LF_U64, 0, 1, rows);
+    lf_array *table = MAKE(lf_array_struct, (const char *[]){"a"}, &counting, 1);
+    lf_array *bits =
+        MAKE(lf_decode, context, MAKE(lf_array_eval, "a * 2 >= 8589934598", table), NULL);
+    uint8_t expected[128];
+
+    for (size_t i = 0; i < 128; i++)
+        expected[i] = i >= 67;
+    EXPECT(MAKE(lf_array_slice, bits, rows - 128, 128), LF_BOOL, expected, NULL, 128);
+}
+
 int main(int argc, char **argv)
 {
     const lf_context_options options = {.size = sizeof options,
@@ -89,5 +103,6 @@ int main(int argc, char **argv)
     RUN(work_waits_behind_a_slow_producer);
     RUN(a_run_can_be_captured_in_a_graph);
     RUN(rows_and_run_ends_pass_32_bits);
+    RUN(expressions_pass_32_bits);
     return 0;
 }

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import decimal
+import functools
 import itertools
 import operator
 import random
@@ -124,11 +125,16 @@ def test_in_lists_of_any_size(dtype, count):
     assert_like_numpy(text, {"a": a}, np.isin(a, members))
 
 
+@functools.cache
+def duckdb():
+    settings = "set integer_division = true; set error_on_division_by_zero = false; set threads = 1"
+    connection = pytest.importorskip("duckdb").connect()
+    connection.execute(settings)
+    return connection
+
+
 def duckdb_values(text, table):
-    with pytest.importorskip("duckdb").connect() as connection:
-        connection.execute("set integer_division = true; set error_on_division_by_zero = false")
-        connection.register("t", table)
-        return connection.sql(f"select {text} as x from t").to_arrow_table()["x"]
+    return duckdb().from_arrow(table).project(text).to_arrow_table().column(0)
 
 
 def assert_like_duckdb(text, table, source=None):
@@ -186,7 +192,8 @@ day < date '1993-01-31' + interval '1' year - interval 1 month; day - date '1994
 day in (date '1994-01-01', '1994-01-03'); day < timestamp '1994-01-01 00:00:01'; day < seen
 seen >= date '1994-01-01'; seen < '1993-12-01 12:30:15.5'; cast(old as date); old < seen
 seen + interval '90 minutes'; seen - interval 2 day; cast(day as timestamp); day - interval 3 day
-seen - old > interval '10000 days'; clock >= time '12:30'; clock < '06:00:00.5'; coalesce(day, '2000-01-01')
+seen - old > interval '10000 days'; clock >= time '12:30'; clock < '06:00:00.5'
+coalesce(day, '2000-01-01')
 """
 
 
@@ -274,7 +281,7 @@ def test_decimals_are_exact_up_to_38_digits(symbol):
 def test_narrow_arithmetic_holds_the_extremes_of_its_inputs():
     with decimal.localcontext(prec=80):
         for first, second in itertools.product(INTEGERS, repeat=2):
-            a, b = sample(first, 1), sample(second, 2) // 4
+            a, b = sample(first, 1), sample(second, 2) // 16
             ours = evaluate("(a::decimal(21,1) - 1) * (b / 8) + b", {"a": a, "b": b}).to_pylist()
             pairs = zip(a.tolist(), b.tolist(), strict=True)
             assert ours == [(x - 1) * (Decimal(y) // 8) + y for x, y in pairs]

@@ -1,0 +1,58 @@
+"""DLPack against NumPy, in both directions and both forms of the struct."""
+
+import ctypes as c
+import sys
+
+import numpy as np
+import pytest
+from helpers.capi import DEVICE, _make, _owned, _to_pyarrow, context
+
+FORMS = {"": b"dltensor_versioned", "_legacy": b"dltensor"}
+USED = {name: b"used_" + name for name in FORMS.values()}
+
+pointer_of = c.PYFUNCTYPE(c.c_void_p, c.py_object, c.c_char_p)(
+    ("PyCapsule_GetPointer", c.pythonapi)
+)
+rename = c.PYFUNCTYPE(c.c_int, c.py_object, c.c_char_p)(("PyCapsule_SetName", c.pythonapi))
+capsule_of = c.PYFUNCTYPE(c.py_object, c.c_void_p, c.c_char_p, c.c_void_p)(
+    ("PyCapsule_New", c.pythonapi)
+)
+
+
+def imported(values, form):
+    capsule = values.__dlpack__(max_version=None if form else (1, 0))
+    tensor = c.c_void_p(pointer_of(capsule, FORMS[form]))
+    rename(capsule, USED[FORMS[form]])
+    return _owned("array", _make(f"lf_import_dlpack{form}", tensor))
+
+
+def exported(array, form):
+    class Producer:
+        def __dlpack__(self, **_):
+            return capsule_of(_make(f"lf_export_dlpack{form}", context(), array), FORMS[form], None)
+
+    return np.from_dlpack(Producer())
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("dtype", "?bBhHiIlLefd")
+def test_types_and_strides_pass_both_ways(form, dtype):
+    whole = (np.arange(60) % 7).astype(dtype)
+    references = sys.getrefcount(whole)
+    for pick in [np.s_[:], np.s_[3:], np.s_[::-4], np.s_[:0], np.s_[None, 5:9]]:
+        with imported(whole[pick], form) as array:
+            np.testing.assert_array_equal(exported(array, form), whole[pick].ravel(), strict=True)
+            with _owned("array", _make("lf_decode", context(), array, None)) as decoded:
+                assert _to_pyarrow(decoded, DEVICE).to_pylist() == whole[pick].ravel().tolist()
+    assert sys.getrefcount(whole) == references
+
+
+def test_only_the_librarys_own_memory_is_writable():
+    values = np.arange(5)
+    with imported(values, "") as array:
+        shared = exported(array, "")
+        assert np.shares_memory(shared, values)
+        assert not shared.flags.writeable
+        assert not np.shares_memory(exported(array, "_legacy"), values)
+        with _owned("array", _make("lf_decode", context("cpu"), array, None)) as decoded:
+            assert exported(decoded, "").flags.writeable
