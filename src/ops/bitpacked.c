@@ -112,11 +112,24 @@ static lf_tile_fn *cpu(const lf_instr *instr, lf_isa isa)
     return by_width[lf_width_index(instr->type)][isa];
 }
 
+unsigned lf_bitpacked_fields(lf_ptype type, const lf_bitpacked_args *args)
+{
+    const size_t fit = 8 * lf_ptype_size(type) / args->width;
+
+    return args->offset ? 0 : fit >= 4 ? 4 : fit >= 2 ? 2 : 1;
+}
+
+static void spell(lf_scope *s, lf_bytes *text, const lf_instr *instr)
+{
+    lf_bytes_print(s, text, "Bitpacked<%s, %u>", lf_ptype_name(instr->type), instr->variant);
+}
+
 const lf_op lf_op_bitpacked = {
     .name = "Bitpacked",
     .header = "ops/bitpacked.cuh",
     LF_OP_ARGS(lf_bitpacked_args),
     .bind = bind,
     .is_aligned = is_aligned,
+    .spell = spell,
     .cpu = cpu,
 };

@@ -33,6 +33,10 @@ lf_node *lf_node_permutation(lf_scope *s, uint64_t length, uint64_t seed);
 lf_node *lf_node_bitpacked(lf_scope *s, lf_ptype type, lf_buffer *packed, unsigned width,
                            uint64_t length);
 
+/* The highest `variant` that an instruction may take for a piece with these arguments: 0, or if
+ * the piece starts on a block, how many fields fit a word. See bitpacked.cuh. */
+unsigned lf_bitpacked_fields(lf_ptype type, const lf_bitpacked_args *args);
+
 /* Row for row */
 
 /* Operands have one type. See ops/operators.h. */

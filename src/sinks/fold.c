@@ -59,6 +59,25 @@ static uint64_t number_slots(const lf_pass *pass, uint64_t first, uint64_t slot_
     return first;
 }
 
+/* With no output to wait for, unpacking is most of the work. So it gets the fastest code that suits
+ * all pieces of the group, which makes no more groups. */
+static void specialize(lf_group *group)
+{
+    for (size_t i = 0; i < group->program.length; i++) {
+        lf_instr *instr = (lf_instr *)&group->program.code[i];
+        unsigned fields = UINT16_MAX;
+
+        if (instr->op != &lf_op_bitpacked)
+            continue;
+        for (size_t k = 0; k < lf_group_size(group); k++) {
+            const void *args = (char *)lf_group_piece(group, k) + instr->args_at;
+
+            fields = LF_MIN(fields, lf_bitpacked_fields(instr->type, args));
+        }
+        instr->variant = (uint16_t)fields;
+    }
+}
+
 static uint64_t adjust(const lf_sink *sink, const lf_program *program, lf_policy *policy)
 {
     if (getenv("LANEFOLD_FOLD"))
@@ -70,17 +89,19 @@ static uint64_t adjust(const lf_sink *sink, const lf_program *program, lf_policy
 
 static void launch(lf_scope *s, lf_pass *pass, const lf_fold *fold, lf_fold_args args)
 {
-    static const char *const kinds[] = {"COUNT", "SUM", "FLOAT_SUM", "MIN", "MAX"};
+    static const char *const kinds[] = {"ANY", "COUNT", "SUM", "FLOAT_SUM", "MIN", "MAX"};
     lf_bytes *name = lf_bytes_new(s);
 
+    lf_bytes_print(s, name, "Fold<%s", getenv("LANEFOLD_AHEAD") ? getenv("LANEFOLD_AHEAD") : "0");
     for (size_t i = 0; i < fold->term_count; i++) {
         const lf_term *term = &fold->terms[i];
 
-        lf_bytes_print(s, name, "%sTerm<%zu, LF_TERM_%s, %s, %d, %d>", i ? ", " : "Fold<", i,
-                       kinds[term->kind], lf_ptype_name(term->type), (int)term->values,
-                       (int)term->mask);
+        lf_bytes_print(s, name, "%sTerm<%zu, LF_TERM_%s, %s, %d, %d>", ", ", i, kinds[term->kind],
+                       lf_ptype_name(term->type), (int)term->values, (int)term->mask);
     }
     lf_bytes_print(s, name, ">");
+    for (size_t i = 0; i < lf_pass_group_count(pass); i++)
+        specialize(lf_pass_group(pass, i));
     if (lf_ok(s))
         lf_plan_launch(
             s, pass,

@@ -67,6 +67,22 @@ template <u32 KIND, class T> struct Accumulator {
     }
 };
 
+template <class T> struct Accumulator<LF_TERM_ANY, T> {
+    u32 tiles = 0;
+
+    template <class Value, class Keep> LF_FN void add(Value, Keep keep)
+    {
+        bool any = false;
+
+        LF_UNROLL
+        for (u32 i = 0; i < ITEMS; i++)
+            any = any || keep(i);
+        tiles += any;
+    }
+
+    LF_FN lf_total total() const { return lf_total_of_sum(warp_ballot(tiles) != 0); }
+};
+
 template <class T> struct Accumulator<LF_TERM_COUNT, T> {
     u32 count = 0;
 
@@ -162,7 +178,7 @@ template <u32 INDEX, u32 KIND, class T, i32 VALUES, i32 MASK> struct Term {
     }
 };
 
-template <class... Terms> struct Fold : Terms... {
+template <u32 AHEAD, class... Terms> struct Fold : Terms... {
     using Args = lf_fold_args;
 
     template <class Program>
@@ -178,7 +194,10 @@ template <class... Terms> struct Fold : Terms... {
         _Pragma("unroll 1") for (u32 at = threadIdx.x / 32 * TILE_ROWS; at < rows;
                                  at += WARPS * TILE_ROWS)
         {
-            const Warp w(piece.span, start + at, faults);
+            Warp w(piece.span, start + at, faults);
+            w.ahead = AHEAD && at + (AHEAD * WARPS + 1) * TILE_ROWS <= rows
+                          ? AHEAD * WARPS * TILE_ROWS
+                          : 0;
             const auto tile = Program::eval(w, piece);
 
             if (w.is_full())

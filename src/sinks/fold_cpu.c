@@ -127,7 +127,7 @@ EXTREMES(f32, i32, LF_FLOAT_RANK((u32)KIND, lf_f32_of_bits((u32)x), x, LF_HIGHES
 EXTREMES(f64, i64, LF_FLOAT_RANK((u32)KIND, lf_f64_of_bits((u64)x), x, LF_HIGHEST))
 
 /* clang-format off */
-#define BY_KIND(T) {count_fns, sum_##T##_fns, sum_##T##_fns, min_##T##_fns, max_##T##_fns}
+#define BY_KIND(T) {count_fns, count_fns, sum_##T##_fns, sum_##T##_fns, min_##T##_fns, max_##T##_fns}
 static term_fn *const *const term_fns[LF_PTYPE_COUNT][LF_TERM_MAX + 1] = {
     [LF_U8] = BY_KIND(u8), [LF_U16] = BY_KIND(u16), [LF_U32] = BY_KIND(u32),
     [LF_I8] = BY_KIND(i8), [LF_I16] = BY_KIND(i16), [LF_I32] = BY_KIND(i32),

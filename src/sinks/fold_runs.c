@@ -134,7 +134,7 @@ static void weigh_terms(lf_scope *s, const lf_fold *fold, const lf_bytes *runs, 
             values = lf_node_binary(s, LF_MUL, lf_node_cast(s, values, product),
                                     lf_node_cast(s, weights, product));
         by_run->terms[by_run->term_count++] = lf_fold_term(
-            by_run, term->kind == LF_TERM_COUNT ? LF_TERM_SUM : term->kind, values, mask);
+            by_run, term->kind <= LF_TERM_COUNT ? LF_TERM_SUM : term->kind, values, mask);
     }
 }
 

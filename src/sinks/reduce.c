@@ -183,6 +183,20 @@ static void plan_finish(lf_scope *s, lf_plan *plan, const lf_finish_args *args, 
     }
 }
 
+/* Most aggregates only ask whether any row counts, which takes fewer instructions. */
+static unsigned count_kind(const lf_finish_args *args, lf_node *const *trees, size_t count,
+                           const lf_node *mask)
+{
+    for (size_t i = 0; i < count; i++) {
+        const unsigned ending = args->jobs[i].formula.ending;
+
+        if (trees[TREES * i + MASK] == mask &&
+            (ending == LF_END_COUNT || ending == LF_END_MEAN || ending == LF_END_FLOAT_MEAN))
+            return LF_TERM_COUNT;
+    }
+    return LF_TERM_ANY;
+}
+
 /* One fold for `count` aggregates, whose jobs lack only their totals. */
 static void plan_batch(lf_scope *s, lf_plan *plan, lf_finish_args *args, lf_node *const *trees,
                        size_t count)
@@ -195,7 +209,8 @@ static void plan_batch(lf_scope *s, lf_plan *plan, lf_finish_args *args, lf_node
         lf_node *values = trees[TREES * i + VALUES], *mask = trees[TREES * i + MASK];
 
         terms[i][VALUES] = values ? add_term(&fold, args->jobs[i].formula.kind, values, mask) : 0;
-        terms[i][MASK] = mask ? add_term(&fold, LF_TERM_COUNT, NULL, mask) : 0;
+        terms[i][MASK] =
+            mask ? add_term(&fold, count_kind(args, trees, count, mask), NULL, mask) : 0;
     }
     folded = lf_plan_fold(s, plan, &fold);
     args->slots = folded.slots;

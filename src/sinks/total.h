@@ -5,7 +5,14 @@
 #include "tree/args.h"
 
 /* What a pass computes. Every aggregate is made of these. */
-enum lf_term_kind { LF_TERM_COUNT, LF_TERM_SUM, LF_TERM_FLOAT_SUM, LF_TERM_MIN, LF_TERM_MAX };
+enum lf_term_kind {
+    LF_TERM_ANY, /* a count that need only be right about being 0 */
+    LF_TERM_COUNT,
+    LF_TERM_SUM,
+    LF_TERM_FLOAT_SUM,
+    LF_TERM_MIN,
+    LF_TERM_MAX
+};
 
 /* A term over some rows. It does not depend on how wide the values were, and is zero over none.
  *

@@ -111,6 +111,7 @@ struct Warp {
     u32 rows;  /* 1 to TILE_ROWS; items past these hold garbage, and must raise no fault */
     u32 lane;
     u8 *faults;
+    u32 ahead = 0; /* if not 0, this warp will go on to a whole tile this many rows further */
     bool is_inner; /* the piece has at least 16 rows on each side of this tile */
 
     LF_FN Warp(const lf_span &span, u64 first, u8 *faults)
@@ -121,7 +122,7 @@ struct Warp {
 
     /* Of this thread's item `i`, within the tile. */
     LF_FN u32 row(u32 i) const { return (i / VECTOR * 32 + lane) * VECTOR + i % VECTOR; }
-    LF_FN bool is_live(u32 i) const { return row(i) < rows; }
+    LF_FN bool is_live(u32 i) const { return i32(row(i) - row(0)) < i32(rows - row(0)); }
     LF_FN bool is_full() const { return rows == TILE_ROWS; }
     LF_FN void raise(u32 fault) const { faults[fault] = 1; }
 };
