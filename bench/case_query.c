@@ -153,6 +153,50 @@ static lf_array *load(const char *const *names, size_t count)
                 &(lf_scan_options){sizeof(lf_scan_options), names, count});
 }
 
+#define Q6_SELECT "sum(l_extendedprice * l_discount)"
+#define Q6_WHERE                                                                                   \
+    "l_shipdate >= date '1994-01-01' and l_shipdate < date '1995-01-01' and "                      \
+    "l_discount between 0.05 and 0.07 and l_quantity < 24"
+
+/* TPC-H Q6. CUB and the check get the columns as i64: days, and hundredths. */
+static void q6(void)
+{
+    static const char *const names[] = {"l_shipdate", "l_discount", "l_quantity",
+                                        "l_extendedprice"};
+    lf_array *table = load(names, LF_COUNT(names));
+    const lf_query_options options = {sizeof options, Q6_WHERE};
+    lf_plan *plan = PREPARE(lf_prepare_query, context, table, Q6_SELECT, &options);
+    reduce_job job = {.rows = table->length};
+    const int64_t *in[LF_COUNT(names)];
+    i128 revenue = 0;
+    uint64_t bytes;
+
+    for (size_t i = 0; i < LF_COUNT(names); i++) {
+        job.in[i] = decode(lf_node_cast(&scope, table->children[i]->values, LF_I64));
+        in[i] = bench_download(job.in[i], 8 * job.rows);
+    }
+    for (size_t i = 0; i < job.rows; i++)
+        if (in[0][i] >= 8766 && in[0][i] < 9131 && in[1][i] >= 5 && in[1][i] <= 7 &&
+            in[2][i] < 2400)
+            revenue += in[3][i] * in[1][i];
+    OK(lf_plan_run(plan, NULL, &err));
+    OK(lf_plan_wait(plan, &err));
+    bench_check_memory(lf_node_address(MAKE(lf_plan_result, plan, 0)->children[0]->values),
+                       &revenue, sizeof revenue);
+    OK(lf_array_bytes(table, &bytes, &err));
+    bench_plan("lanefold", plan, bytes);
+    time_reduce("cub_q6", job, &revenue, 8, 32 * job.rows);
+    bench_note("launches", (double)lf_plan_get(plan, LF_PLAN_LAUNCHES));
+    bench_note("scratch, % of the decoded columns",
+               100.0 * (double)lf_plan_get(plan, LF_PLAN_SCRATCH_BYTES) / (double)(32 * job.rows));
+}
+
+BENCH_SUITE(q6)
+{
+    if (bench_file() && bench_case(QUICK, "q6"))
+        q6();
+}
+
 typedef struct gather_call {
     gather_peer *peer;
     gather_job job;

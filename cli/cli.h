@@ -11,6 +11,7 @@
 #define CLI_COMMANDS(X)                                                                            \
     X(inspect)                                                                                     \
     X(cat)                                                                                         \
+    X(query)                                                                                       \
     X(check)                                                                                       \
     X(bench)                                                                                       \
     X(tune)

@@ -6,8 +6,8 @@
 #ifndef LANEFOLD_FILE_H
 #define LANEFOLD_FILE_H
 
-#include "array.h"
 #include "arrow_abi.h"
+#include "query.h"
 
 typedef struct lf_file lf_file;
 
@@ -112,6 +112,14 @@ LF_API LF_NODISCARD lf_status lf_scan_export_device(lf_scan *scan,
                                                     lf_error *err);
 
 LF_API void lf_scan_release(lf_scan *scan);
+
+/* lf_query over a file of any size, a batch at a time. It reads only the columns that the query
+ * names, and skips zones that its condition rules out. Of `scan`, the rows, the progress and the
+ * memory budget count. The result is in host memory. */
+LF_API LF_NODISCARD lf_status lf_file_query(lf_context *context, lf_file *file, const char *select,
+                                            const lf_query_options *options,
+                                            const lf_scan_options *scan, lf_array **out,
+                                            lf_error *err);
 
 /* Divides the rows of a scan into at most `capacity` ranges of about equal size, for an engine to
  * hand to its workers. They end where segments do, as far as the columns agree on that. */

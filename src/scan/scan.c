@@ -69,20 +69,27 @@ static void start(lf_scope *s, lf_scan *scan, lf_context *context, const lf_scan
     scan->next_row = lf_selection_next(scan->rows, 0);
 }
 
+lf_scan *lf_scan_new(lf_scope *s, lf_context *context, lf_file *file,
+                     const lf_scan_options *options)
+{
+    const bool given = lf_given(s, context) && lf_given(s, file);
+    lf_scan *scan = given ? lf_scope_new(s, sizeof *scan, finalize) : NULL;
+
+    if (!scan)
+        return NULL;
+    scan->memory = lf_scope_open(s->err);
+    scan->file = lf_scope_own(&scan->memory, lf_retain(file));
+    start(&scan->memory, scan, context, options);
+    s->status = scan->memory.status;
+    return lf_ok(s) ? scan : NULL;
+}
+
 lf_status lf_scan_open(lf_context *context, lf_file *file, const lf_scan_options *options,
                        lf_scan **out, lf_error *err)
 {
     lf_scope s = lf_scope_open(err);
-    const bool given = lf_given(&s, context) && lf_given(&s, file);
-    lf_scan *scan = given ? lf_scope_new(&s, sizeof *scan, finalize) : NULL;
 
-    if (scan) {
-        scan->memory = lf_scope_open(err);
-        scan->file = lf_scope_own(&scan->memory, lf_retain(file));
-        start(&scan->memory, scan, context, options);
-        s.status = scan->memory.status;
-    }
-    return lf_scope_return(&s, scan, out);
+    return lf_scope_return(&s, lf_scan_new(&s, context, file, options), out);
 }
 
 /* Batches of a power of two rows, at multiples of it, end where most segments do and reuse one

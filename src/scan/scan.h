@@ -29,5 +29,8 @@ struct lf_scan {
     lf_error failure;
 };
 
+lf_scan *lf_scan_new(lf_scope *s, lf_context *context, lf_file *file,
+                     const lf_scan_options *options);
+
 /* NULL after the last, or on failure. */
 lf_array *lf_scan_batch(lf_scope *s, lf_scan *scan);

@@ -84,9 +84,7 @@ static lf_node *term_values(lf_scope *s, const lf_array *array)
 
     if (values->is.type == LF_BOOL || values->is.type == LF_F16)
         return lf_node_cast(s, values, values->is.type == LF_BOOL ? LF_U8 : LF_F32);
-    if (lf_is_float(values->is.type) || lf_ptype_size(values->is.type) <= 4)
-        return values;
-    return values;
+    return lf_node_narrowed(s, values, 4);
 }
 
 /* The trees of a reduction: the values and the mask of each aggregate, or NULL. */
