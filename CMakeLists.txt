@@ -37,6 +37,9 @@ endif()
 # Device code is every CUDA header, and the C headers that those include.
 file(GLOB_RECURSE device_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src src/*.cuh)
 list(APPEND device_files
+     compress/orders.h
+     compress/profile.h
+     compress/survey.h
      core/words.h
      ops/convert.h
      ops/operators.h

@@ -30,8 +30,13 @@ int cli_report(int code, const char *format, ...)
     cli_clear_progress();
     fflush(stdout);
     fputs("lanefold: ", stderr);
-    cli_put_escaped(stderr, message, strlen(message));
-    fputc('\n', stderr);
+
+    /* Only the indented lines that show a place in an expression are lines of their own. */
+    for (const char *line = message, *end; line; line = end ? end + 1 : NULL) {
+        end = strstr(line, "\n    ");
+        cli_put_escaped(stderr, line, end ? (size_t)(end - line) : strlen(line));
+        fputc('\n', stderr);
+    }
     return code;
 }
 

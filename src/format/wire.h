@@ -16,6 +16,9 @@ typedef struct lf_wire_spec {
     lf_buffer *const *buffers; /* on any device, but for an encoding's `host_buffers` */
     size_t child_count;
     lf_wire *const *children;
+
+    /* For a writer: the first buffer's elements have 2^this bytes. Later buffers hold bytes. */
+    unsigned element_bits;
 } lf_wire_spec;
 
 struct lf_wire {

@@ -6,10 +6,11 @@
 
 /* How a string stands to a literal. Bytes compare as unsigned, which for UTF-8 is the order of code
  * points. The last two stand for faults. */
-enum lf_order { LF_BELOW, LF_SAME, LF_ABOVE, LF_BAD_CODE, LF_BAD_OFFSET };
+enum lf_string_standing { LF_BELOW, LF_SAME, LF_ABOVE, LF_BAD_CODE, LF_BAD_OFFSET };
 
 /* Of the string in the units from `at` up to `end`. It stops at the first difference. */
-LF_SEARCH_FN u32 lf_order_of(const lf_compare_args *args, u32 codec, u64 at, u64 end, u64 literal)
+LF_SEARCH_FN u32 lf_string_order(const lf_compare_args *args, u32 codec, u64 at, u64 end,
+                                 u64 literal)
 {
     const u8 *const units = (const u8 *)args->text.units;
     const u8 *next = (const u8 *)args->literals + args->literals[literal];
@@ -49,7 +50,7 @@ LF_SEARCH_FN u32 lf_order_among(const lf_compare_args *args, u32 codec, u64 at, 
     while (low < high) {
         const u64 middle = (low + high) / 2;
 
-        order = lf_order_of(args, codec, at, end, middle);
+        order = lf_string_order(args, codec, at, end, middle);
         if (order == LF_BELOW)
             high = middle;
         else if (order == LF_ABOVE)

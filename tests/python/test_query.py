@@ -1,0 +1,93 @@
+"""`lanefold query`, against DuckDB."""
+
+import csv
+import decimal
+import io
+import math
+
+import pytest
+from helpers import capi
+
+duckdb = pytest.importorskip("duckdb")
+
+Q6 = (
+    "l_shipdate >= date '1994-01-01' AND l_shipdate < date '1995-01-01' "
+    "AND l_discount BETWEEN 0.05 AND 0.07 AND l_quantity < 24"
+)
+Q1 = (
+    "sum(l_quantity), sum(l_extendedprice * (1 - l_discount)), "
+    "sum(l_extendedprice * (1 - l_discount) * (1 + l_tax)), avg(l_discount), count(*)"
+)
+
+
+def query(paths, select, where=None):
+    flags = ["--where", where] if where else []
+    return capi.lanefold("query", *paths, select, *flags, "--device", capi.DEVICE, text=True)
+
+
+def assert_as_duckdb(source, paths, select, where):
+    done = query(paths, select, where)
+    assert done.returncode == 0, done.stderr
+    ours = list(csv.reader(io.StringIO(done.stdout)))[1]
+    expected = duckdb.from_arrow(source).filter(where or "true").aggregate(select).fetchall()[0]
+    for text, value in zip(ours, expected, strict=True):
+        if isinstance(value, float):
+            assert math.isclose(float(text), value, rel_tol=1e-12)
+        elif isinstance(value, decimal.Decimal):
+            assert decimal.Decimal(text) == value
+        else:
+            assert text == ("" if value is None else str(value))
+
+
+@pytest.mark.parametrize(
+    ("select", "where"),
+    [
+        ("sum(l_extendedprice * l_discount)", Q6),
+        (Q1, "l_shipdate <= date '1998-09-02' and l_returnflag = 'N' and l_linestatus <> 'F'"),
+        ("count(*)", None),
+        ("MIN(l_shipdate), Max(l_orderkey), min(l_tax), count(l_comment)", None),
+        ("count(*), sum(l_partkey), min(l_tax), avg(l_tax)", "l_orderkey < 0"),
+        ("sum(l_orderkey), count(*)", "l_orderkey between 100000 and 100100"),
+        ("count(*), sum(l_quantity)", "l_shipmode in ('MAIL', 'SHIP') or l_comment like 'the %'"),
+        ("count(*)", "'final' <= l_comment and not starts_with(l_shipinstruct, 'DELIVER')"),
+        ("sum(case when l_shipmode = 'AIR' then l_linenumber else 0 end), count(*)", None),
+        ("sum(100 % (l_linenumber - 1)), count(*)", "l_linenumber > 1"),
+    ],
+)
+def test_lineitem(lineitem, select, where):
+    assert_as_duckdb(lineitem[0], [lineitem[1]], select, where)
+
+
+@pytest.mark.parametrize(
+    ("select", "where"),
+    [
+        ("count(*), count(dep_delay), avg(dep_delay), min(arr_delay), max(arr_delay)", None),
+        ("sum(distance), count(tailnum)", "dep_delay > 60 and origin = 'JFK'"),
+        ("count(*), max(dep_time)", "tailnum is null or not (arr_delay < 0)"),
+    ],
+)
+def test_flights(flights, select, where):
+    assert_as_duckdb(flights[0], [flights[1]], select, where)
+
+
+def test_several_files_and_names(flights):
+    done = query([flights[1]] * 2, 'count(*) AS "all, twice", MAX( month )')
+    assert done.stdout == f'"all, twice",MAX( month )\n{2 * flights[0].num_rows},12\n'
+
+
+@pytest.mark.parametrize(
+    ("select", "where", "words"),
+    [
+        ("sum(nope)", None, "unknown column 'nope'"),
+        ("sum(origin)", None, "sum does not apply to utf8"),
+        ("distance", None, "not 'distance' (at character 1)\n    distance\n    ^"),
+        ("count(*)", "distance + 1", "expected a condition"),
+        ("count(*)", "origin = dest", "must be a literal"),
+        ("sum(1 % (month - 1))", None, "division by zero"),
+        ("sum(month + 9000000000000000000)", None, "overflow"),
+    ],
+)
+def test_mistakes(flights, select, where, words):
+    done = query([flights[1]], select, where)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert words in done.stderr
