@@ -7,7 +7,7 @@ static lf_array *lower(lf_scope *s, lf_lowering *node)
 {
     const lf_ptype part_type = lf_lower_ptype(s, node->wire->is.metadata, PART_TYPE);
 
-    if (!lf_lower_expect(s, node, node->type->kind == LF_KIND_DECIMAL) ||
+    if (!lf_lower_expect(s, node, lf_type_is_wide(node->type)) ||
         !lf_require(s, lf_lower_field(s, node, LOWER_PARTS) == 0, LF_UNSUPPORTED,
                     "decimals in more than one part are not supported"))
         return NULL;

@@ -122,6 +122,12 @@ static inline bool lf_type_is_word(const lf_type *type)
     return type->kind == LF_KIND_NUMBER && lf_is_word(type->ptype);
 }
 
+/* The compressor also takes bare wide integers, which no file has. */
+static inline bool lf_type_is_wide(const lf_type *type)
+{
+    return lf_type_is_fixed_width(type) && lf_ptype_size(type->ptype) > sizeof(uint64_t);
+}
+
 /* For the public builders: guards an argument that must be integers, null or not. */
 #define lf_given_integers(s, array)                                                                \
     (lf_given(s, array) &&                                                                         \

@@ -44,7 +44,7 @@ static lf_array *lower_decimal(lf_scope *s, lf_lowering *node)
     static const lf_ptype widths[] = {LF_I8, LF_I16, LF_I32, LF_I64, LF_I128, LF_I256};
     const uint64_t width = lf_lower_field(s, node, 1);
 
-    if (!lf_lower_expect(s, node, node->type->kind == LF_KIND_DECIMAL) ||
+    if (!lf_lower_expect(s, node, lf_type_is_wide(node->type)) ||
         !lf_require(s, width < LF_COUNT(widths), LF_CORRUPT, "unknown width %" PRIu64, width))
         return NULL;
     return column(s, node, stored(s, node, widths[width], node->length));

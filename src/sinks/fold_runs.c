@@ -1,7 +1,6 @@
 /* Folding runs in place of rows. A run counts with its *weight*: how many of its rows lie in the
  * stretch that is being folded. A constant is a single run. */
 #include "sinks/fold.h"
-#include "sinks/guard.h"
 
 #include <string.h>
 
@@ -13,6 +12,7 @@ typedef struct stretch {
     uint64_t rows;
     lf_node *ends;   /* NULL while all is constant */
     uint64_t origin; /* the first row, as `ends` count */
+    lf_node *live;   /* once they are known: whether each run has rows in the stretch */
     lf_map done;     /* (node, row) to its runs */
 } stretch;
 
@@ -48,6 +48,10 @@ static lf_node *rebuild(lf_scope *s, stretch *at, const lf_node *node, uint64_t 
     for (size_t i = 0; i < spec.input_count; i++)
         if (!(children[i] = runs_of(s, at, children[i], row)))
             return NULL;
+    if (at->live && spec.op == &lf_op_check) /* the other runs may hold anything */
+        children[1] = lf_node_binary(s, LF_AND, children[1], at->live);
+    if (at->live && spec.op == &lf_op_gather)
+        children[0] = lf_node_select(s, at->live, children[0], lf_node_literal(s, children[0], 0));
     spec.children = children;
     spec.length = at->ends ? at->ends->is.length : 1;
     return lf_node_new(s, &spec);
@@ -123,7 +127,6 @@ static void weigh_terms(lf_scope *s, const lf_fold *fold, const lf_bytes *runs, 
 
     for (size_t i = 0; i < fold->root_count; i++)
         roots[i] = join(s, &runs[i]);
-    lf_guard_faults(s, roots, fold->root_count, live);
     for (size_t i = 0; lf_ok(s) && i < fold->term_count; i++) {
         const lf_term *term = &fold->terms[i];
         const lf_ptype product = term->kind == LF_TERM_SUM ? LF_I128 : LF_F64;
@@ -157,18 +160,22 @@ void lf_fold_split(lf_scope *s, const lf_fold *fold, lf_fold *by_row, lf_fold *b
 {
     const uint64_t length = lf_ok(s) && can_weigh(fold) ? fold->roots[0]->is.length : 0;
     lf_bytes rows[LF_COUNT(fold->roots)] = {0}, runs[LF_COUNT(fold->roots)] = {0}, weights = {0};
-    lf_node *found[LF_COUNT(fold->roots)];
+    lf_node *found[LF_COUNT(fold->roots)], *weight;
     uint64_t taken = 0;
     stretch at = {0};
 
     for (uint64_t row = 0; lf_ok(s) && row < length; row += at.rows) {
         at = (stretch){.rows = length - row, .done = at.done};
-        if (!find_runs(s, &at, fold, row, found) || !find_runs(s, &at, fold, row, found))
+        if (!find_runs(s, &at, fold, row, found))
+            continue;
+        weight = weights_of(s, &at);
+        at.live = with(s, LF_NE, weight, 0);
+        if (!find_runs(s, &at, fold, row, found))
             continue;
         keep_rows(s, fold, rows, taken, row);
         for (size_t i = 0; i < fold->root_count; i++)
             append(s, &runs[i], found[i]);
-        append(s, &weights, weights_of(s, &at));
+        append(s, &weights, weight);
         taken = row + at.rows;
     }
     *by_row = *fold;

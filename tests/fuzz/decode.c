@@ -4,19 +4,12 @@
 void check_decode(trial *t, const tree *node)
 {
     EACH_BACKEND(t)
-    expect_rows(t, decoded(t, lower(t, node)), &node->rows);
-}
-
-static tree *any_column(trial *t)
-{
-    const lf_ptype type = any_type(t);
-
-    return any_input(t, type, random_length(t));
+        expect_rows(t, decoded(t, lower(t, node)), &node->rows);
 }
 
 void fuzz_decode(trial *t)
 {
-    check_decode(t, any_column(t));
+    check_decode(t, any_column(t, any_type(t)));
 }
 
 static lf_status decode_guarded(trial *t, const tree *node, lf_array **out)
@@ -33,13 +26,21 @@ static lf_status decode_guarded(trial *t, const tree *node, lf_array **out)
     return status;
 }
 
+static lf_status decode_anew(trial *t, const tree *node, lf_array **out)
+{
+    lf_array *array = lower(t, node), **slot = array_slot(t);
+    const lf_status status = lf_decode(t->on->context, array, t->on->stream, slot, &t->err);
+
+    *out = *slot;
+    return status;
+}
+
 void fuzz_decode_into(trial *t)
 {
-    const tree *node = any_column(t);
+    const tree *node = any_column(t, fixed_type(t));
     lf_array *result;
 
-    EACH_BACKEND(t)
-    {
+    EACH_BACKEND(t) {
         MUST(t, decode_guarded(t, node, &result));
         expect_rows(t, result, &node->rows);
     }
@@ -49,10 +50,10 @@ void fuzz_decode_into(trial *t)
 void fuzz_decode_table(trial *t)
 {
     static const char *const names[] = {"a", "b", "c"};
-    const tree *first = any_column(t), *second = any_input(t, any_type(t), first->rows.count);
+    const tree *first = any_column(t, any_type(t));
+    const tree *second = any_input(t, any_type(t), first->rows.count);
 
-    EACH_BACKEND(t)
-    {
+    EACH_BACKEND(t) {
         lf_array *fields[3], **table, *result;
 
         fields[0] = fields[2] = lower(t, first);
@@ -87,10 +88,10 @@ void fuzz_corrupt(trial *t)
 
     t->may_damage = true;
     t->budget++;
-    node = any_column(t);
-    EACH_BACKEND(t)
-    {
-        const lf_status status = decode_guarded(t, node, &result);
+    node = any_column(t, any_type(t));
+    EACH_BACKEND(t) {
+        const lf_status status = is_variable(node->rows.type) ? decode_anew(t, node, &result)
+                                                              : decode_guarded(t, node, &result);
 
         if (!t->damaged && MUST(t, status))
             expect_rows(t, result, &node->rows);

@@ -16,6 +16,12 @@
 __extension__ typedef unsigned __int128 word;
 __extension__ typedef __int128 signed_word;
 
+/* Three more types, whose rows have any size. LIST is of u16. */
+#define TEXT ((lf_ptype)(LF_BOOL + 1))
+#define BYTES ((lf_ptype)(LF_BOOL + 2))
+#define LIST ((lf_ptype)(LF_BOOL + 3))
+#define ARRANGEMENTS 3 /* in Arrow: offsets of 32 or 64 bits, or views */
+
 typedef struct dice {
     uint64_t state;
 } dice;
@@ -29,6 +35,8 @@ typedef struct rows {
     double *slack; /* if given, how far each float may be off; all NaNs are then alike */
 } rows;
 
+#define NO_SLACK (-1) /* not even the sign of zero */
+
 /* clang-format off */
 #define ENCODINGS(X)                                                                               \
     X(plain) X(constant) X(sequence) X(bitpacked) X(frame) X(zigzag) X(alp) X(alp_rd) X(dict)      \
@@ -38,23 +46,18 @@ typedef struct rows {
 typedef enum encoding { ENCODINGS(AS_ENUM) ENCODING_COUNT } encoding;
 extern const char *const encoding_names[ENCODING_COUNT];
 
+#define MOST_PARTS 4
+
 typedef struct tree {
     encoding encoding;
     unsigned id;
     rows rows; /* what it decodes to */
-    struct tree *parts[4];
+    struct tree *parts[MOST_PARTS];
     size_t part_count;
     uint64_t a, b; /* the encoding's numbers, in the order of its constructor */
     word constant;
     const void *packed;
 } tree;
-
-/* What a tree must be. */
-typedef struct terms {
-    bool exact;    /* it decodes to the rows proposed, where not null; else they are a hint */
-    bool nullable; /* it may add nulls */
-    unsigned depth;
-} terms;
 
 /* Names a trial, and how it is shrunk. */
 typedef struct ticket {
@@ -88,11 +91,13 @@ typedef struct trial {
     const tree *damaged; /* at most one node is */
     bool is_faulty;      /* a decode of all of that node must report it */
 
-    char note[512]; /* what the sink was asked */
+    char note[512];
     struct cleanup *cleanups;
 } trial;
 
-#define EACH_BACKEND(t) for ((t)->on = (t)->backends; (t)->on < (t)->backends_end; (t)->on++)
+/* None, while a node that the ticket has in focus is yet to come. */
+#define EACH_BACKEND(t)                                                                            \
+    for ((t)->on = (t)->backends; !(t)->ticket.focus && (t)->on < (t)->backends_end; (t)->on++)
 
 /* rows.c */
 
@@ -106,6 +111,8 @@ size_t size_of(lf_ptype type);
 bool is_integer(lf_ptype type); /* of at most 64 bits */
 bool is_signed(lf_ptype type);
 bool is_float(lf_ptype type);
+bool is_variable(lf_ptype type);
+uint64_t highest(lf_ptype integer);
 word wrap(lf_ptype type, word bits);
 signed_word integer_of(lf_ptype type, word bits);
 double float_of(lf_ptype type, word bits);
@@ -117,23 +124,34 @@ word random_value(dice *d, lf_ptype type);
 rows new_rows(trial *t, lf_ptype type, size_t count);
 rows random_rows(trial *t, lf_ptype type, size_t count);
 void copy_row(rows *to, size_t at, const rows *from, size_t row);
+bool is_true(const rows *booleans, size_t row);
 
 /* generate.c */
 
-tree *generate(trial *t, rows proposed, terms need);
-
 /* An input of the sink: any tree of this type, or one that holds `values`. */
 tree *any_input(trial *t, lf_ptype type, size_t count);
+tree *any_column(trial *t, lf_ptype type); /* of any length */
 tree *exact_input(trial *t, rows values);
 lf_ptype any_type(trial *t);
+lf_ptype fixed_type(trial *t);
 lf_ptype number_type(trial *t); /* an integer of at most 64 bits, f32 or f64 */
 
 /* lower.c */
 
 /* The tree as an array for the current back end. */
 lf_array *lower(trial *t, const tree *node);
-lf_array *lower_rows(trial *t, const rows *r);
 void print_tree(const trial *t, const tree *node, int indent);
+
+/* strings.c */
+
+#define MOST_BYTES 3000
+
+/* The bytes that a row stands for: few words, so that they compress. Returns how many. */
+size_t spell(lf_ptype type, word bits, char text[MOST_BYTES]);
+
+lf_array *lower_strings(trial *t, const tree *node);
+void expect_string(trial *t, const struct ArrowArray *column, const char *format,
+                   const rows *wanted, size_t row);
 
 /* harness.c. All that it hands out lasts until the trial ends. */
 
@@ -141,6 +159,8 @@ void *allocate(trial *t, size_t count, size_t size);
 void defer(trial *t, void (*release)(void *), void *object);
 void end_trial(trial *t);
 
+/* Adds to what a failure says of the sink. */
+__attribute__((format(printf, 2, 3))) void note(trial *t, const char *format, ...);
 __attribute__((noreturn, format(printf, 2, 3))) void fail(trial *t, const char *format, ...);
 
 /* Fails unless the status is as wanted. Returns whether it is LF_OK. */
@@ -168,11 +188,32 @@ void expect_rows(trial *t, lf_array *array, const rows *wanted);
 
 /* Sinks */
 
-#define SINKS(X) X(decode) X(decode_into) X(decode_table) X(corrupt)
+/* clang-format off */
+#define SINKS(X)                                                                                   \
+    X(decode) X(decode_into) X(decode_table) X(corrupt) X(transform) X(text_test) X(take)          \
+    X(reduce) X(filter) X(run_length) X(reduce_by_key) X(prefix_sum) X(compress) X(write)
+/* clang-format on */
 #define DECLARE_SINK(name) void fuzz_##name(trial *t);
 SINKS(DECLARE_SINK)
 
 void check_decode(trial *t, const tree *node);
+
+/* totals.c */
+
+/* All that the aggregates need to know of some rows. */
+typedef struct total {
+    uint64_t count;
+    word least, greatest;
+    signed_word exact;
+    long double rounded, magnitude;
+} total;
+
+void add_row(total *sum, const rows *r, size_t row);
+lf_ptype total_type(lf_aggregate aggregate, lf_ptype type);
+rows new_totals(trial *t, lf_ptype type, size_t count);
+
+/* False if it does not fit. */
+bool put_total(const total *sum, lf_aggregate aggregate, rows *to, size_t at);
 
 /* shrink.c */
 

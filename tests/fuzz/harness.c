@@ -18,6 +18,16 @@ typedef struct cleanup {
     void *object;
 } cleanup;
 
+void note(trial *t, const char *format, ...)
+{
+    const size_t used = strlen(t->note);
+    va_list args;
+
+    va_start(args, format);
+    vsnprintf(t->note + used, sizeof t->note - used, format, args);
+    va_end(args);
+}
+
 void fail(trial *t, const char *format, ...)
 {
     va_list args;
@@ -136,10 +146,10 @@ lf_memory place(trial *t, const void *data, size_t bytes, size_t alignment)
 
 static void *guarded(trial *t, size_t bytes, size_t alignment)
 {
-    const size_t total = GUARD + bytes + GUARD;
+    const size_t whole = GUARD + bytes + GUARD;
 
-    return GUARD + copy_to(t, t->on->context->gpu, memset(allocate(t, total, 1), POISON, total),
-                           total, alignment);
+    return GUARD + copy_to(t, t->on->context->gpu, memset(allocate(t, whole, 1), POISON, whole),
+                           whole, alignment);
 }
 
 const lf_output *new_output(trial *t, lf_ptype type, size_t count)
@@ -156,14 +166,14 @@ const lf_output *new_output(trial *t, lf_ptype type, size_t count)
 
 static void expect_guard(trial *t, const char *data, size_t bytes)
 {
-    const size_t total = GUARD + bytes + GUARD;
-    uint8_t *seen = allocate(t, total, 1);
+    const size_t whole = GUARD + bytes + GUARD;
+    uint8_t *seen = allocate(t, whole, 1);
     lf_scope s = lf_scope_open(&t->err);
 
     if (t->on->context->gpu)
-        lf_copy_to_host(&s, t->on->context, seen, data - GUARD, total);
+        lf_copy_to_host(&s, t->on->context, seen, data - GUARD, whole);
     else
-        memcpy(seen, data - GUARD, total);
+        memcpy(seen, data - GUARD, whole);
     MUST(t, lf_scope_close(&s));
     for (size_t i = 0; i < GUARD; i++)
         if (seen[i] != POISON || seen[GUARD + bytes + i] != POISON)
@@ -207,8 +217,8 @@ static bool bit_at(const uint8_t *bitmap, size_t i)
 
 static bool is_close(double got, double wanted, double slack)
 {
-    return isinf(slack) || got == wanted || (isnan(got) && isnan(wanted)) ||
-           fabs(got - wanted) <= slack;
+    return isinf(slack) || (isnan(got) && isnan(wanted)) ||
+           (got == wanted ? slack != NO_SLACK : fabs(got - wanted) <= slack);
 }
 
 static void expect_value(trial *t, const struct ArrowArray *column, const rows *wanted, size_t i)
@@ -234,18 +244,23 @@ void expect_rows(trial *t, lf_array *array, const rows *wanted)
 {
     lf_array **host = array_slot(t);
     struct ArrowDeviceArray out;
+    struct ArrowSchema schema;
 
-    if (array->type->ptype != wanted->type || array->length != wanted->count)
+    if ((!is_variable(wanted->type) && array->type->ptype != wanted->type) ||
+        array->length != wanted->count)
         fail(t, "got %s[%" PRIu64 "], not %s[%zu]", type_names[array->type->ptype], array->length,
              type_names[wanted->type], wanted->count);
     MUST(t, lf_download(t->on->context, array, t->on->stream, host, &t->err));
-    MUST(t, lf_export_arrow(*host, NULL, &out, &t->err));
+    MUST(t, lf_export_arrow(*host, &schema, &out, &t->err));
     for (size_t i = 0; i < wanted->count; i++) {
         if (bit_at(out.array.buffers[0], (size_t)out.array.offset + i) == wanted->null[i])
             fail(t, "row %zu of %zu should %sbe null", i, wanted->count,
                  wanted->null[i] ? "" : "not ");
-        if (!wanted->null[i])
+        if (!wanted->null[i] && is_variable(wanted->type))
+            expect_string(t, &out.array, schema.format, wanted, i);
+        else if (!wanted->null[i])
             expect_value(t, &out.array, wanted, i);
     }
     out.array.release(&out.array);
+    schema.release(&schema);
 }

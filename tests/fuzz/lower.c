@@ -18,9 +18,11 @@ static lf_array *lower_values(trial *t, const rows *r)
     return *out;
 }
 
-lf_array *lower_rows(trial *t, const rows *r)
+static lf_array *lower_plain(trial *t, const tree *node)
 {
-    lf_array *values = lower_values(t, r), **out;
+    const rows *r = &node->rows;
+    lf_array *values = is_variable(r->type) ? lower_strings(t, node) : lower_values(t, r), **out;
+    lf_array *mask;
     rows valid;
 
     if (!memchr(r->null, true, r->count))
@@ -28,7 +30,8 @@ lf_array *lower_rows(trial *t, const rows *r)
     valid = new_rows(t, LF_BOOL, r->count);
     for (size_t i = 0; i < r->count; i++)
         valid.bits[i] = !r->null[i];
-    MUST(t, lf_array_masked(values, lower_values(t, &valid), out = array_slot(t), &t->err));
+    mask = lower_values(t, &valid);
+    MUST(t, lf_array_masked(values, mask, out = array_slot(t), &t->err));
     return *out;
 }
 
@@ -86,10 +89,10 @@ static lf_status construct(trial *t, const tree *node, lf_array **part, lf_array
 
 lf_array *lower(trial *t, const tree *node)
 {
-    lf_array *parts[COUNT(node->parts)] = {0}, **out;
+    lf_array *parts[MOST_PARTS] = {0}, **out;
 
     if (is_pruned(t, node))
-        return lower_rows(t, &node->rows);
+        return lower_plain(t, node);
     for (size_t i = 0; i < node->part_count; i++)
         parts[i] = lower(t, node->parts[i]);
     MUST(t, construct(t, node, parts, out = array_slot(t)));

@@ -127,7 +127,7 @@ static void run_case(ticket it, const backend *own)
     t.is_ragged = one_in(&t.shape, 2);
     t.is_resident = one_in(&t.shape, 2) || t.is_ragged;
     t.budget = 1 + (unsigned)below(&t.shape, one_in(&t.shape, 4) ? 7 : 3);
-    snprintf(t.note, sizeof t.note, "%s", sinks[sink].name);
+    note(&t, "%s", sinks[sink].name);
     sinks[sink].run(&t);
     end_trial(&t);
     reached.cases++;

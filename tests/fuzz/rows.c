@@ -3,8 +3,9 @@
 
 #include <math.h>
 
-const char *const type_names[] = {"u8",  "u16", "u32", "u64", "i8",   "i16",  "i32",
-                                  "i64", "f16", "f32", "f64", "i128", "i256", "bool"};
+const char *const type_names[] = {"u8",   "u16",  "u32",  "u64",   "i8",  "i16",
+                                  "i32",  "i64",  "f16",  "f32",   "f64", "i128",
+                                  "i256", "bool", "text", "bytes", "list"};
 
 uint64_t roll(dice *d)
 {
@@ -27,7 +28,7 @@ bool one_in(dice *d, uint64_t n)
 
 size_t size_of(lf_ptype type)
 {
-    static const size_t sizes[] = {1, 2, 4, 8, 1, 2, 4, 8, 2, 4, 8, 16, 32, 1};
+    static const size_t sizes[] = {1, 2, 4, 8, 1, 2, 4, 8, 2, 4, 8, 16, 32, 1, 8, 8, 8};
 
     return sizes[type];
 }
@@ -47,6 +48,11 @@ bool is_float(lf_ptype type)
     return type == LF_F16 || type == LF_F32 || type == LF_F64;
 }
 
+bool is_variable(lf_ptype type)
+{
+    return type >= TEXT;
+}
+
 static unsigned bits_in(lf_ptype type)
 {
     return type == LF_BOOL ? 1 : 8 * (unsigned)MIN(size_of(type), 16);
@@ -55,6 +61,11 @@ static unsigned bits_in(lf_ptype type)
 word wrap(lf_ptype type, word bits)
 {
     return bits & ~(word)0 >> (128 - bits_in(type));
+}
+
+uint64_t highest(lf_ptype integer)
+{
+    return (uint64_t)(wrap(integer, ~(word)0) >> is_signed(integer));
 }
 
 signed_word integer_of(lf_ptype type, word bits)
@@ -199,4 +210,9 @@ void copy_row(rows *to, size_t at, const rows *from, size_t row)
 {
     to->bits[at] = from->bits[row];
     to->null[at] = from->null[row];
+}
+
+bool is_true(const rows *booleans, size_t row)
+{
+    return booleans->bits[row] && !booleans->null[row];
 }
