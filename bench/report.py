@@ -21,11 +21,11 @@ PEER = "cub"
 BARS = {
     "Transform, plain input": r"transform .*rows=268435456 aligned=1",
     "Transform, 11-bit packed input": r"transform-packed ",
-    "Reduce, plain input": r"reduce op=.*rows=268435456",
-    "Filtered sum, 8-bit packed input": r"reduce-packed .*width=8",
+    "Reduce, plain input": r"reduce op=",
+    "Filtered sum, 8-bit packed input": r"sum-where bits=8",
     "TPC-H Q6, compressed lineitem": r"q6",
     "Run-length encode": r"rle .*rows=268435456",
-    "Reduce by key": r"by-key .*rows=268435456",
+    "Reduce by key": r"bykey .*rows=268435456",
     "Filter": r"filter .*rows=268435456",
     "Prefix sum": r"prefix.*rows=268435456",
 }

@@ -19,7 +19,8 @@ static int print_overview(FILE *to, int code)
           to);
     for (size_t i = 0; i < CLI_COUNT(commands); i++)
         fprintf(to, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
-    fputs("\n'lanefold COMMAND --help' lists a command's flags, and 'lanefold --version' gives the "
+    fputs("\nThe Python package adds 'lanefold convert IN OUT', from Parquet or Arrow IPC.\n"
+          "'lanefold COMMAND --help' lists a command's flags, and 'lanefold --version' gives the "
           "version.\nThe exit code is 0 for success, 1 for a failure and 2 for wrong usage.\n",
           to);
     return code;

@@ -2,6 +2,7 @@ include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/lanefold)
 install(TARGETS lanefold lanefold_static EXPORT lanefold)
+install(TARGETS lanefold_command)
 install(DIRECTORY include/ TYPE INCLUDE)
 install(EXPORT lanefold NAMESPACE lanefold:: FILE lanefold-targets.cmake DESTINATION ${package_dir})
 write_basic_package_version_file(lanefold-config-version.cmake COMPATIBILITY AnyNewerVersion)

@@ -20,10 +20,11 @@ LF_API LF_NODISCARD lf_status lf_import_dlpack_legacy(struct DLManagedTensor *te
                                                       lf_array **out, lf_error *err);
 
 /* Hands a column of numbers to a consumer, which calls the deleter. Dates and times go as their
- * integers. DLPack has no nulls, so a null row is LF_INVALID.
+ * integers, and fixed-size lists as further dimensions. DLPack has no nulls, so one is LF_INVALID.
  *
- * `context` decodes what is not stored as DLPack has it, such as booleans. Memory that the library
- * did not allocate is marked read-only; the legacy struct has no such mark, and gets a copy. */
+ * `context` decodes what is not stored as DLPack has it, such as booleans. Memory that came neither
+ * from the library nor from a writable tensor is marked read-only; the legacy struct has no such
+ * mark, and gets a copy. */
 LF_API LF_NODISCARD lf_status lf_export_dlpack(lf_context *context, lf_array *array,
                                                struct DLManagedTensorVersioned **out,
                                                lf_error *err);

@@ -5,9 +5,10 @@
 #include "array.h"
 #include "arrow_abi.h"
 
-/* Takes an array from a producer, on the host or a CUDA device, with no copy. `array` is moved
- * from, even on failure, and released with the last array that refers to it; `schema` stays the
- * caller's. For a plain ArrowArray, set device_type to ARROW_DEVICE_CPU and the rest to zero.
+/* Takes an array from a producer, on the host or a CUDA device, with no copy unless it is
+ * misaligned. `array` is moved from, even on failure, and released with the last array that refers
+ * to it; `schema` stays the caller's. For a plain ArrowArray, set device_type to ARROW_DEVICE_CPU
+ * and the rest to zero.
  *
  * The call waits for array->sync_event. A device array needs the `context` of its device; for a
  * host array it may be NULL.

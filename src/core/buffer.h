@@ -10,7 +10,7 @@ typedef struct lf_buffer {
     char *data;
     size_t size;
     lf_device device;
-    bool writable; /* allocated by the library, so a consumer of an export may write to it */
+    bool writable; /* the library's own, or a tensor's that allows it */
     void (*release)(void *owner);
     void *owner;
 } lf_buffer;

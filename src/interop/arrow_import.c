@@ -69,6 +69,10 @@ static lf_node *values_at(lf_scope *s, const level *at, int64_t index, lf_ptype 
     const uint64_t phase = type == LF_BOOL && count ? at->offset % 8 : 0;
     lf_buffer *buffer = buffer_at(s, at, index, type, at->offset - phase, phase + count);
 
+    /* Arrow only recommends alignment, and an array that came through a socket may have none. */
+    if (buffer && buffer->device == LF_HOST &&
+        (uintptr_t)buffer->data % lf_ptype_alignment(type, LF_HOST))
+        buffer = lf_buffer_copy(s, buffer->data, buffer->size);
     return lf_node_slice(s, lf_node_plain(s, type, buffer, phase + count), phase, count);
 }
 

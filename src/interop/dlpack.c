@@ -98,11 +98,13 @@ static lf_node *import_elements(lf_scope *s, const lf_tensor *t, lf_ptype type, 
                           stored);
 }
 
-static lf_array *import_tensor(lf_scope *s, const lf_tensor *t, lf_buffer *owner)
+static lf_array *import_tensor(lf_scope *s, const lf_tensor *t, lf_buffer *owner, bool writable)
 {
     const struct element *element = lf_ok(s) ? element_of(s, t) : NULL;
     lf_node *values = element ? import_elements(s, t, element->stored, owner) : NULL;
 
+    if (values)
+        owner->writable = writable;
     if (values && t->code == LF_DL_BOOL)
         values = lf_node_cast(s, values, LF_BOOL);
     if (values && t->code == LF_DL_BFLOAT) {
@@ -139,7 +141,7 @@ lf_status lf_import_dlpack(struct DLManagedTensorVersioned *tensor, lf_array **o
     if (lf_given(&s, tensor) &&
         lf_require(&s, tensor->major == LF_DL_MAJOR, LF_UNSUPPORTED,
                    "the tensor is of DLPack %" PRIu32 ", not %d", tensor->major, LF_DL_MAJOR))
-        array = import_tensor(&s, &tensor->tensor, owner);
+        array = import_tensor(&s, &tensor->tensor, owner, !(tensor->flags & LF_DL_READ_ONLY));
     return lf_scope_return(&s, array, out);
 }
 
@@ -149,7 +151,7 @@ lf_status lf_import_dlpack_legacy(struct DLManagedTensor *tensor, lf_array **out
     lf_buffer *owner = lf_buffer_wrap(&s, (lf_memory){.release = delete_legacy, .owner = tensor});
 
     return lf_scope_return(
-        &s, lf_given(&s, tensor) ? import_tensor(&s, &tensor->tensor, owner) : NULL, out);
+        &s, lf_given(&s, tensor) ? import_tensor(&s, &tensor->tensor, owner, true) : NULL, out);
 }
 
 /* A consumer gets one of the two structs, whose `manager` is this. */
@@ -157,7 +159,7 @@ typedef struct exported {
     lf_object object;
     struct DLManagedTensorVersioned versioned;
     struct DLManagedTensor legacy;
-    int64_t rows, stride;
+    int64_t shape[LF_MAX_NESTING + 1], strides[LF_MAX_NESTING + 1];
     lf_buffer *buffer;
 } exported;
 
@@ -193,7 +195,7 @@ static void refuse_nulls(lf_scope *s, lf_context *context, lf_node *validity)
     lf_scope inner = lf_scope_open(&cause);
     lf_node *is_null = lf_node_unary(&inner, LF_NOT, validity);
 
-    materialize(&inner, context, lf_node_check(&inner, validity, is_null, LF_FAULT_INDEX));
+    materialize(&inner, context, lf_node_check(&inner, validity, is_null, LF_FAULT_NULL));
     if (lf_scope_close(&inner) != LF_OK)
         lf_scope_fail(
             s, cause.status, "%s",
@@ -203,16 +205,33 @@ static void refuse_nulls(lf_scope *s, lf_context *context, lf_node *validity)
                 : cause.message);
 }
 
+/* Fixed-size lists become dimensions. Returns the elements. */
+static lf_array *measure(lf_scope *s, lf_context *context, lf_array *array, exported *e, int *ndim)
+{
+    e->shape[(*ndim)++] = (int64_t)array->length;
+    for (; array->type->kind == LF_KIND_FIXED_LIST; array = array->children[0]) {
+        e->shape[(*ndim)++] = array->type->size;
+        if (array->validity)
+            refuse_nulls(s, context, array->validity);
+    }
+    for (int i = *ndim; i--;)
+        e->strides[i] = i + 1 == *ndim ? 1 : e->strides[i + 1] * e->shape[i + 1];
+    return array;
+}
+
 static exported *export_column(lf_scope *s, lf_context *context, lf_array *array,
                                bool must_be_writable)
 {
     const struct element *element = elements;
+    exported *e = lf_scope_new(s, sizeof *e, finalize);
     lf_node *values;
     bool is_copied;
-    exported *e;
+    int ndim = 0;
 
-    if (!lf_given(s, context) || !lf_given(s, array) ||
-        !lf_require(s,
+    if (!lf_given(s, context) || !lf_given(s, array))
+        return NULL;
+    array = measure(s, context, array, e, &ndim);
+    if (!lf_require(s,
                     array->values && array->type->kind != LF_KIND_NULL &&
                         array->type->kind != LF_KIND_DECIMAL && array->type->ptype != LF_I256,
                     LF_UNSUPPORTED, "DLPack has no type for %s", lf_type_name(s, array->type)))
@@ -226,21 +245,19 @@ static exported *export_column(lf_scope *s, lf_context *context, lf_array *array
     is_copied = values->is.op != &lf_op_plain || (must_be_writable && !values->is.buffer->writable);
     if (is_copied)
         values = materialize(s, context, lf_node_cast(s, values, element->stored));
-    if (!(e = lf_scope_new(s, sizeof *e, finalize)))
+    if (!lf_ok(s))
         return NULL;
     e->buffer = lf_retain(values->is.buffer);
-    e->rows = (int64_t)array->length;
-    e->stride = 1;
     e->legacy = (struct DLManagedTensor){
-        .tensor = {.data = e->rows ? e->buffer->data : NULL,
+        .tensor = {.data = array->length ? e->buffer->data : NULL,
                    .device_type = e->buffer->device == LF_HOST ? LF_DL_CPU : LF_DL_CUDA,
                    .device_id = LF_MAX(e->buffer->device - 1, 0),
-                   .ndim = 1,
+                   .ndim = ndim,
                    .code = element->code,
                    .bits = element->bits,
                    .lanes = 1,
-                   .shape = &e->rows,
-                   .strides = &e->stride},
+                   .shape = e->shape,
+                   .strides = e->strides},
         .manager = e,
         .deleter = release_legacy,
     };

@@ -64,7 +64,8 @@ static void start(lf_scope *s, lf_scan *scan, lf_context *context, const lf_scan
     scan->decoded_bytes = LF_MIN(budget / 3, context->options.max_decoded_bytes);
     scan->stored_bytes = budget / 6;
     scan->row_bytes = row_bytes_of(scan->type, &scan->rows_vary);
-    scan->most_rows = scan->rows_vary ? FIRST_GUESS_ROWS : UINT64_MAX;
+    scan->most_rows =
+        scan->rows_vary && !scan->request.options.batch_rows ? FIRST_GUESS_ROWS : UINT64_MAX;
     scan->rows = lf_request_rows(s, scan->context, scan->file, &scan->request);
     scan->next_row = lf_selection_next(scan->rows, 0);
 }

@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import sys
@@ -6,6 +7,13 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from helpers.capi import BUILD
+
+# The package as it is in the build folder, for child processes too.
+sys.path.insert(0, str(BUILD / "python"))
+os.environ["PYTHONPATH"] = os.pathsep.join(
+    [str(BUILD / "python"), *filter(None, [os.getenv("PYTHONPATH")])]
+)
 
 
 @pytest.fixture(scope="session")

@@ -99,6 +99,10 @@ def plain_type(kind):
     return pa.list_(plain_type(kind.value_type)) if types.is_nested(kind) else kind
 
 
+def with_offsets(table):
+    return table.cast(pa.schema(field.with_type(plain_type(field.type)) for field in table.schema))
+
+
 def assert_same_rows(actual, rows, kind, name=""):
     assert plain_type(actual.type) == plain_type(kind), name
     ours = actual.to_pylist()

@@ -1,0 +1,71 @@
+"""Times the Python package: a read, a write beside vortex-data's, and a small repeated transform."""
+
+import argparse
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import lanefold as lf
+import numpy as np
+import pyarrow as pa
+import vortex
+
+
+def median_seconds(work: Callable[[], object], runs: int) -> float:
+    times = []
+    for _ in range(runs + 1):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times[1:])
+
+
+def time_writes(path: str) -> None:
+    table = pa.table(lf.read(path, device="cpu"))
+    with tempfile.TemporaryDirectory() as folder:
+        for name, write in {"lanefold": lf.write, "vortex-data": vortex.io.write}.items():
+            target = Path(folder, name)
+            seconds = median_seconds(partial(write, table, str(target)), 3)
+            print(f"write, {name}: {seconds * 1e3:.1f} ms, {target.stat().st_size} bytes")
+
+
+def time_transforms(device: str) -> None:
+    def columns() -> lf.Column:
+        return lf.Column(np.arange(1000, dtype="f4")).to(device).tensor("f64").tensor("f32")
+
+    makers: dict[str, Callable[[], object]] = {"columns": columns}
+    if columns().device == "cpu":
+        makers["NumPy"] = lambda: np.from_dlpack(columns())
+    else:
+        import cupy
+        import torch
+
+        makers["CuPy"] = lambda: cupy.from_dlpack(columns())
+        makers["PyTorch"] = lambda: torch.from_dlpack(columns())
+    for name, make in makers.items():
+        anew = partial(lf.transform, "a + 3 * b", a=make(), b=make())
+        seconds = [median_seconds(work, 2000) for work in (anew, partial(anew, out=make()))]
+        print(f"transform of {name}: {seconds[0] * 1e6:.1f} µs, {seconds[1] * 1e6:.1f} with out")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--read", metavar="FILE", help="beside `lanefold_bench file columns=all`")
+    parser.add_argument("--write", metavar="FILE", help="its table is written on the CPU")
+    parser.add_argument("--transform", action="store_true")
+    parser.add_argument("--device", default="auto")
+    given = parser.parse_args()
+    if given.read:
+        seconds = median_seconds(lambda: lf.read(given.read, device=given.device), 15)
+        print(f"read: {seconds * 1e3:.1f} ms")
+    if given.write:
+        time_writes(given.write)
+    if given.transform:
+        time_transforms(given.device)
+
+
+if __name__ == "__main__":
+    main()

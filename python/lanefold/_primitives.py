@@ -1,0 +1,77 @@
+"""Primitives. They take Arrow, DLPack and compressed arrays, and run where their inputs are."""
+
+from typing import TypeVar, overload
+
+from . import _core
+from ._data import Column, Table, wrap
+from ._errors import InvalidError
+from ._expressions import flattened, is_scalar, regrouped, with_literals
+from ._import import array_of
+
+_Out = TypeVar("_Out")
+_Data = TypeVar("_Data", Column, Table)
+
+_AGGREGATES = ("sum", "min", "max", "count")  # lf_aggregate
+
+
+@overload
+def transform(expression: str, /, *, out: None = None, **inputs: object) -> Column: ...
+@overload
+def transform(expression: str, /, *, out: _Out, **inputs: object) -> _Out: ...
+def transform(expression: str, /, *, out: object = None, **inputs: object) -> object:
+    """An expression of each row, in one kernel: transform("a + k * b", a=x, b=y, k=3).
+
+    A number stands for a literal. Tensors must have one shape, which the result has too. `out` is
+    a tensor of the result's type, and may be an input; it is then what is returned.
+    """
+    names, arrays, scalars, shape = [], [], {}, None
+    for name, value in [*inputs.items(), *([] if out is None else [("out", out)])]:
+        if type(value) is not Column and is_scalar(value):
+            scalars[name] = value
+            continue
+        array, levels = flattened(array_of(value))
+        if shape is not None and levels != shape:
+            raise InvalidError(f"{name!r} has another shape than {names[0]!r}")
+        names.append(name)
+        arrays.append(array)
+        shape = levels
+    if scalars:
+        expression = with_literals(expression, scalars)
+    if shape is None:
+        raise InvalidError("a transform needs at least one array, or `out`")
+    if out is None:
+        return Column(regrouped(_core.transform(expression, (*names,), (*arrays,)), shape))
+    count = max(len(arrays) - 1, 1)  # with no input, `out` gives the length
+    _core.transform(expression, (*names[:count],), (*arrays[:count],), arrays[-1])
+    return out
+
+
+@overload
+def filter(data: _Data, mask: object) -> _Data: ...
+@overload
+def filter(data: object, mask: object) -> Column | Table: ...
+def filter(data: object, mask: object) -> Column | Table:
+    """The rows where `mask` is true, in order. For a table it may be a condition: "price > 10"."""
+    array = array_of(data)
+    kept = _core.filter(array, array.evaluate(mask) if isinstance(mask, str) else array_of(mask))
+    return Column(kept) if isinstance(data, Column) else wrap(kept)
+
+
+def prefix_sum(values: object, *, exclusive: bool = False) -> Column:
+    """Running sums. Those of integers are exact in 64 bits."""
+    return Column(_core.prefix_sum(array_of(values), exclusive))
+
+
+def run_length_encode(keys: object, *, ends: bool = False) -> tuple[Column, Column]:
+    """The key of each run of equal bits, and its i64 length, or with `ends` the row after it."""
+    values, measures = _core.run_length_encode(array_of(keys), ends)
+    return Column(values), Column(measures)
+
+
+def reduce_by_key(keys: object, values: object, aggregate: str = "sum") -> tuple[Column, Column]:
+    """The key of each run of adjacent keys, and the sum, min, max or count of its values."""
+    name = aggregate.strip().lower()
+    if name not in _AGGREGATES:
+        raise InvalidError(f"the aggregate must be sum, min, max or count, not {aggregate!r}")
+    unique, totals = _core.reduce_by_key(array_of(keys), array_of(values), _AGGREGATES.index(name))
+    return Column(unique), Column(totals)

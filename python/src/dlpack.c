@@ -1,0 +1,95 @@
+/* DLPack's capsules. A consumer renames the one that it takes over. */
+#include "binding.h"
+
+#include "interop/dlpack.h"
+
+#define VERSIONED "dltensor_versioned"
+#define LEGACY "dltensor"
+
+static void drop_unused(PyObject *capsule)
+{
+    if (PyCapsule_IsValid(capsule, VERSIONED)) {
+        struct DLManagedTensorVersioned *tensor = PyCapsule_GetPointer(capsule, VERSIONED);
+
+        tensor->deleter(tensor);
+    } else if (PyCapsule_IsValid(capsule, LEGACY)) {
+        struct DLManagedTensor *tensor = PyCapsule_GetPointer(capsule, LEGACY);
+
+        tensor->deleter(tensor);
+    }
+}
+
+static PyObject *export_tensor(PyObject *module, PyObject *args)
+{
+    struct DLManagedTensorVersioned *versioned = NULL;
+    struct DLManagedTensor *legacy = NULL;
+    PyObject *capsule = NULL;
+    int is_versioned, is_copied;
+    py_array *from;
+    py_call call;
+
+    if (!PyArg_ParseTuple(args, "O!pp", PY_ARRAY(from), &is_versioned, &is_copied) ||
+        !py_begin(&call, from->device))
+        return NULL;
+    if (py_end(&call,
+               is_versioned
+                   ? lf_export_dlpack(call.context, from->array, &versioned, &call.error)
+                   : lf_export_dlpack_legacy(call.context, from->array, &legacy, &call.error)))
+        capsule = is_versioned ? PyCapsule_New(versioned, VERSIONED, drop_unused)
+                               : PyCapsule_New(legacy, LEGACY, drop_unused);
+    if (versioned && is_copied)
+        versioned->flags |= LF_DL_IS_COPIED;
+    if (versioned && !capsule)
+        versioned->deleter(versioned);
+    if (legacy && !capsule)
+        legacy->deleter(legacy);
+    return capsule;
+}
+
+/* Each dimension after the first is a fixed-size list. `elements` keeps `t` alive. */
+static lf_array *shaped(lf_scope *s, lf_array *elements, const lf_tensor *t)
+{
+    for (int inner = t->ndim - 1; lf_ok(s) && inner > 0; inner--) {
+        uint64_t rows = 1;
+
+        for (int i = 0; i < inner; i++)
+            rows *= (uint64_t)t->shape[i];
+        elements = py_grouped(s, elements, rows, (uint64_t)t->shape[inner]);
+    }
+    return elements;
+}
+
+static PyObject *import_tensor(PyObject *module, PyObject *capsule)
+{
+    const bool is_versioned = PyCapsule_IsValid(capsule, VERSIONED);
+    void *given = PyCapsule_GetPointer(capsule, is_versioned ? VERSIONED : LEGACY);
+    struct DLManagedTensorVersioned *versioned = given;
+    struct DLManagedTensor *legacy = given;
+    const lf_tensor *t;
+    lf_array *array;
+    lf_error err;
+    lf_scope s = lf_scope_open(&err);
+
+    if (!given || PyCapsule_SetName(capsule, is_versioned ? "used_" VERSIONED : "used_" LEGACY))
+        return NULL;
+    if ((is_versioned ? lf_import_dlpack(versioned, &array, &err)
+                      : lf_import_dlpack_legacy(legacy, &array, &err)) != LF_OK)
+        return py_raise(&err);
+    t = is_versioned ? &versioned->tensor : &legacy->tensor;
+    if (lf_scope_return(&s, shaped(&s, lf_scope_own(&s, array), t), &array) != LF_OK)
+        return py_raise(&err);
+    return py_array_new(array, t->device_type == LF_DL_CPU || t->device_type == LF_DL_CUDA_HOST
+                                   ? LF_HOST
+                                   : LF_CUDA(t->device_id));
+}
+
+int py_add_dlpack(PyObject *module)
+{
+    static PyMethodDef functions[] = {
+        {"export_tensor", export_tensor, METH_VARARGS},
+        {"import_tensor", import_tensor, METH_O},
+        {0},
+    };
+
+    return PyModule_AddFunctions(module, functions);
+}
