@@ -11,7 +11,8 @@ CCACHE := $(shell command -v ccache)
 CMAKE_BIN := $(if $(shell command -v cmake),,$(abspath $(BUILD))/cmake/bin/)
 CMAKE := $(CMAKE_BIN)cmake
 
-.PHONY: build demo test test-c test-python test-install lint bench peers install clean
+.PHONY: build demo install test test-c test-install test-python test-sanitized coverage \
+        fuzz-parsers lint bench peers clean
 
 build: $(BUILD)/CMakeCache.txt
 	$(CMAKE) --build $(BUILD) -j $(JOBS) $(if $(TARGET),--target $(TARGET))
@@ -44,7 +45,37 @@ test-install: build
 	CMAKE=$(CMAKE) tests/install.sh $(BUILD)
 
 test-python: build $(VENV)/ready
-	LANEFOLD_BUILD=$(abspath $(BUILD)) $(VENV)/bin/pytest -q -rs tests/python
+	LANEFOLD_BUILD=$(abspath $(BUILD)) $(VENV)/bin/pytest -q -rs -n $(JOBS) tests/python
+
+SANITIZED := fuzz_trees test_failures test_mutations
+test-sanitized:
+	$(MAKE) --no-print-directory build BUILD=build-asan TARGET="$(SANITIZED) emulator" \
+	    CMAKE_FLAGS="-DLANEFOLD_SANITIZE=address,undefined -DCMAKE_C_FLAGS_RELEASE=-O1"
+	LANEFOLD_STRIDE=11 $(CMAKE_BIN)ctest --test-dir build-asan -j $(JOBS) --output-on-failure \
+	    -R 'fuzz_trees.(cpu|emulated)|test_(failures|mutations).cpu'
+	$(MAKE) --no-print-directory build BUILD=build-tsan TARGET=test_sharing \
+	    CMAKE_FLAGS="-DLANEFOLD_SANITIZE=thread -DCMAKE_C_FLAGS_RELEASE=-O1"
+	build-tsan/test_sharing
+
+coverage: $(VENV)/ready
+	$(MAKE) --no-print-directory test-c test-python BUILD=build-coverage \
+	    CMAKE_FLAGS="-DCMAKE_C_FLAGS_RELEASE='-O1 --coverage'"
+	$(VENV)/bin/gcovr build-coverage -f src/ --gcov-ignore-parse-errors all --fail-under-line 90
+
+# make fuzz-parsers PARSERS=array SECONDS=60
+PARSERS ?= file array expression
+SECONDS ?= 1200
+UNGUIDED := -fsanitize-coverage-ignorelist=$(abspath tests/robust/parsers/unguided.txt)
+build-fuzz/corpus: $(VENV)/ready
+	$(MAKE) --no-print-directory build TARGET=lanefold_command
+	LANEFOLD_BUILD=$(abspath $(BUILD)) $(VENV)/bin/python tests/python/make_corpus.py $@
+
+fuzz-parsers: build-fuzz/corpus
+	$(MAKE) --no-print-directory build BUILD=build-fuzz TARGET="$(PARSERS:%=fuzz_%)" \
+	    CMAKE_FLAGS="-DCMAKE_C_COMPILER=clang -DCMAKE_C_FLAGS_RELEASE='-O1 $(UNGUIDED)' \
+	                 -DLANEFOLD_SANITIZE=address,undefined,fuzzer-no-link"
+	for parser in $(PARSERS); do build-fuzz/fuzz_$$parser -max_total_time=$(SECONDS) -timeout=20 \
+	    -artifact_prefix=build-fuzz/ build-fuzz/corpus/$$parser || exit; done
 
 lint: $(BUILD)/CMakeCache.txt $(VENV)/ready
 	.ci/lint $(BUILD) $(VENV)

@@ -8,24 +8,19 @@
 typedef struct reading {
     lf_scan_options options;
     bool decode;
-    uint64_t stored_bytes, decoded_bytes; /* as found by the latest run */
+    uint64_t bytes[2]; /* stored and decoded, as the first runs found them */
 } reading;
 
 static void read_whole(lf_scope *s, void *arg, lf_stream stream)
 {
     reading *r = arg;
-    lf_array *table, *decoded = NULL;
+    lf_array *table;
     lf_file *file;
 
     OK(lf_file_open(bench_file(), &file, &err));
-    OK(lf_file_load(context, file, &r->options, &table, &err));
-    if (r->decode)
-        OK(lf_decode(context, table, stream, &decoded, &err));
-    if (!r->stored_bytes) {
-        OK(lf_array_bytes(table, &r->stored_bytes, &err));
-        OK(lf_array_bytes(decoded, &r->decoded_bytes, &err));
-    }
-    lf_array_release(decoded);
+    OK((r->decode ? lf_file_read : lf_file_load)(context, file, &r->options, &table, &err));
+    if (!r->bytes[r->decode])
+        OK(lf_array_bytes(table, &r->bytes[r->decode], &err));
     lf_array_release(table);
     lf_file_release(file);
 }
@@ -130,14 +125,17 @@ BENCH_SUITE(file)
         r = (reading){choose(all), .decode = true};
         read_whole(&scope, &r, NULL);
         first = (double)(lf_nanos() - start) * 1e-9;
-        whole = bench_time("lanefold", LF_TIME_WALL, read_whole, &r, r.stored_bytes);
-        r.options.memory_budget = r.decoded_bytes / 10;
-        bench_time("stream", LF_TIME_WALL, read_batches, &r, r.stored_bytes);
         r.decode = false;
-        bench_time("load", LF_TIME_WALL, read_whole, &r, r.stored_bytes);
-        piped = time_pipe(r.stored_bytes);
+        read_whole(&scope, &r, NULL);
+        r.decode = true;
+        whole = bench_time("lanefold", LF_TIME_WALL, read_whole, &r, r.bytes[0]);
+        r.options.memory_budget = r.bytes[1] / 10;
+        bench_time("stream", LF_TIME_WALL, read_batches, &r, r.bytes[0]);
+        r.decode = false;
+        bench_time("load", LF_TIME_WALL, read_whole, &r, r.bytes[0]);
+        piped = time_pipe(r.bytes[0]);
         bench_note("percent of the rate of pread", 100 * piped / whole);
         bench_note("seconds of the first call", first);
-        bench_note("decoded bytes", (double)r.decoded_bytes);
+        bench_note("decoded bytes", (double)r.bytes[1]);
     }
 }

@@ -74,18 +74,6 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
     return remove(path);
 }
 
-static void file_to_arrow(lf_scope *s, void *arg, lf_stream stream)
-{
-    lf_array *table = load(context, columns, LF_COUNT(columns)), *decoded;
-    struct ArrowDeviceArray out;
-
-    OK(lf_decode(context, table, stream, &decoded, &err));
-    OK(lf_export_arrow(decoded, NULL, &out, &err));
-    out.array.release(&out.array);
-    lf_array_release(decoded);
-    lf_array_release(table);
-}
-
 BENCH_SUITE(lineitem)
 {
     char cache[] = "/tmp/lanefold-bench-XXXXXX";
@@ -94,7 +82,6 @@ BENCH_SUITE(lineitem)
         const lf_plan *plan = time_resident(columns, LF_COUNT(columns));
         const uint64_t bytes = lf_plan_get(plan, LF_PLAN_RESULT_BYTES);
 
-        bench_time("from file", LF_TIME_WALL, file_to_arrow, NULL, bytes);
         bench_note("launches", (double)lf_plan_get(plan, LF_PLAN_LAUNCHES));
         bench_note("kernels", (double)lf_plan_get(plan, LF_PLAN_KERNELS));
         bench_note("scratch, percent of output",

@@ -280,7 +280,9 @@ static void print_heading(void)
 int main(int argc, char **argv)
 {
     lf_scope whole = lf_scope_open(&err);
-    lf_context_options settings = {.size = sizeof settings};
+    /* Results of 10 GB are reused as smaller ones are, and not mapped anew for each sample. */
+    lf_context_options settings = {.size = sizeof settings,
+                                   .max_retained_bytes = UINT64_C(32) << 30};
 
     parse_options(argc, argv);
     settings.device = options.device;

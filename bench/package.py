@@ -25,8 +25,12 @@ def median_seconds(work: Callable[[], object], runs: int) -> float:
 
 def time_writes(path: str) -> None:
     table = pa.table(lf.read(path, device="cpu"))
+    writers: dict[str, Callable[..., object]] = {
+        "lanefold": lf.write,
+        "vortex-data": vortex.io.write,
+    }
     with tempfile.TemporaryDirectory() as folder:
-        for name, write in {"lanefold": lf.write, "vortex-data": vortex.io.write}.items():
+        for name, write in writers.items():
             target = Path(folder, name)
             seconds = median_seconds(partial(write, table, str(target)), 3)
             print(f"write, {name}: {seconds * 1e3:.1f} ms, {target.stat().st_size} bytes")
@@ -58,6 +62,7 @@ def main() -> None:
     parser.add_argument("--transform", action="store_true")
     parser.add_argument("--device", default="auto")
     given = parser.parse_args()
+    lf.configure(max_retained_bytes="32 GiB")  # as in lanefold_bench
     if given.read:
         seconds = median_seconds(lambda: lf.read(given.read, device=given.device), 15)
         print(f"read: {seconds * 1e3:.1f} ms")

@@ -21,7 +21,7 @@ int main(int argc, char **argv)
     lf_scan_options options = {.size = sizeof options};
     lf_context *context = NULL;
     lf_file *file = NULL;
-    lf_array *compressed = NULL, *decoded = NULL;
+    lf_array *decoded = NULL;
     struct ArrowSchema schema;
     struct ArrowDeviceArray table;
     lf_error err;
@@ -37,13 +37,11 @@ int main(int argc, char **argv)
     }
 
     failed = lf_file_open(argv[1], &file, &err) || lf_context_create(NULL, &context, &err) ||
-             lf_file_load(context, file, &options, &compressed, &err) ||
-             lf_decode(context, compressed, NULL, &decoded, &err) ||
+             lf_file_read(context, file, &options, &decoded, &err) ||
              lf_export_arrow(decoded, &schema, &table, &err);
 
     /* The Arrow structs keep alive what they need. */
     lf_array_release(decoded);
-    lf_array_release(compressed);
     lf_file_release(file);
     lf_context_release(context);
     if (failed) {

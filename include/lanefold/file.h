@@ -91,6 +91,11 @@ LF_API LF_NODISCARD lf_status lf_file_load(lf_context *context, lf_file *file,
                                            const lf_scan_options *options, lf_array **out,
                                            lf_error *err);
 
+/* lf_file_load and lf_decode in one, and faster on a large file, as the two then overlap. */
+LF_API LF_NODISCARD lf_status lf_file_read(lf_context *context, lf_file *file,
+                                           const lf_scan_options *options, lf_array **out,
+                                           lf_error *err);
+
 /* A scan decodes a file batch by batch, so it may be larger than memory. It serves one thread at a
  * time, reads nothing ahead, and can be released at any point. */
 typedef struct lf_scan lf_scan;

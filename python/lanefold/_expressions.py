@@ -11,7 +11,7 @@ _TOKENS = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|\b\w+""")
 
 
 def is_scalar(value: object) -> bool:
-    return isinstance(value, numbers.Real)
+    return not hasattr(value, "__len__") and isinstance(value, numbers.Real)
 
 
 def literal(value: object) -> str:

@@ -172,8 +172,7 @@ def read(
     dictionaries: strings that are stored as dictionaries stay so.
     """
     request = _request(device, columns, where, rows)
-    table = _open(source).load(request._replace(arrangement=_DICTIONARIES * dictionaries))
-    return Table(_core.decode(table) if where is None else table)
+    return Table(_open(source).read(request._replace(arrangement=_DICTIONARIES * dictionaries)))
 
 
 def load(

@@ -24,26 +24,44 @@ def transform(expression: str, /, *, out: object = None, **inputs: object) -> ob
     A number stands for a literal. Tensors must have one shape, which the result has too. `out` is
     a tensor of the result's type, and may be an input; it is then what is returned.
     """
-    names, arrays, scalars, shape = [], [], {}, None
-    for name, value in [*inputs.items(), *([] if out is None else [("out", out)])]:
-        if type(value) is not Column and is_scalar(value):
+    if out is not None:
+        inputs["out"] = out
+    arrays, scalars = {}, {}
+    for name, value in inputs.items():
+        if type(value) is Column:
+            arrays[name] = value._lanefold_array
+        elif is_scalar(value):
             scalars[name] = value
-            continue
-        array, levels = flattened(array_of(value))
-        if shape is not None and levels != shape:
-            raise InvalidError(f"{name!r} has another shape than {names[0]!r}")
-        names.append(name)
-        arrays.append(array)
-        shape = levels
+        else:
+            arrays[name] = array_of(value)
     if scalars:
         expression = with_literals(expression, scalars)
-    if shape is None:
-        raise InvalidError("a transform needs at least one array, or `out`")
+    shape = _flatten_all(arrays)
     if out is None:
-        return Column(regrouped(_core.transform(expression, (*names,), (*arrays,)), shape))
-    count = max(len(arrays) - 1, 1)  # with no input, `out` gives the length
-    _core.transform(expression, (*names[:count],), (*arrays[:count],), arrays[-1])
+        return Column(
+            regrouped(_core.transform(expression, (*arrays,), (*arrays.values(),)), shape)
+        )
+    target = arrays.pop("out") if len(arrays) > 1 else arrays["out"]  # or else it gives the length
+    _core.transform(expression, (*arrays,), (*arrays.values(),), target)
     return out
+
+
+def _flatten_all(arrays: dict[str, _core.Array]) -> list[tuple[int, int]]:
+    """Replaces tensors by their elements, and gives the shape that they share."""
+    if not arrays:
+        raise InvalidError("a transform needs at least one array, or `out`")
+    for array in arrays.values():
+        if array.list_size is not None:
+            break
+    else:
+        return []
+    first = next(iter(arrays))
+    shape = flattened(arrays[first])[1]
+    for name, array in arrays.items():
+        arrays[name], levels = flattened(array)
+        if levels != shape:
+            raise InvalidError(f"{name!r} has another shape than {first!r}")
+    return shape
 
 
 @overload

@@ -127,6 +127,16 @@ static PyObject *load(py_handle *self, PyObject *fields)
                                                       r.call.out, &r.call.error)));
 }
 
+static PyObject *read_table(py_handle *self, PyObject *fields)
+{
+    request r;
+
+    if (!begin(&r, fields))
+        return NULL;
+    return finish(&r, py_return(&r.call, lf_file_read(r.call.context, self->object, &r.options,
+                                                      r.call.out, &r.call.error)));
+}
+
 /* The result is on the host. */
 static PyObject *query(py_handle *self, PyObject *args)
 {
@@ -229,11 +239,9 @@ int py_add_files(PyObject *module)
     static PyGetSetDef properties[] = {
         {"rows", (getter)rows_of}, {"nbytes", (getter)bytes_of}, {"names", (getter)names_of}, {0}};
     static PyMethodDef of_files[] = {
-        {"load", (PyCFunction)load, METH_O},
-        {"query", (PyCFunction)query, METH_VARARGS},
-        {"splits", (PyCFunction)splits, METH_VARARGS},
-        {"scan", (PyCFunction)scan, METH_O},
-        {0},
+        {"load", (PyCFunction)load, METH_O},         {"read", (PyCFunction)read_table, METH_O},
+        {"query", (PyCFunction)query, METH_VARARGS}, {"splits", (PyCFunction)splits, METH_VARARGS},
+        {"scan", (PyCFunction)scan, METH_O},         {0},
     };
     static PyMethodDef of_scans[] = {
         {"next", (PyCFunction)next_batch, METH_NOARGS},

@@ -9,7 +9,7 @@
 #define MOST_SLAB_BYTES ((uint64_t)256 << 20)
 
 /* A GPU batch is long enough to hide the gaps between its launches, and bounds its scratch. */
-#define BATCH_ROWS ((uint64_t)1 << 24)
+#define BATCH_BYTES ((uint64_t)128 << 20)
 #define BATCH_CHUNKS 64
 
 lf_compressor lf_compressor_new(lf_scope *s, lf_context *context,
@@ -191,7 +191,9 @@ static void add_tasks(lf_scope *s, work *w, size_t column)
 {
     const lf_type *type = w->columns[column].type;
     const size_t most = is_for_gpu(w, column) && lf_type_is_fixed_width(type)
-                            ? LF_MIN(BATCH_ROWS / w->compressor->chunk_rows, BATCH_CHUNKS)
+                            ? LF_MIN(BATCH_BYTES / LF_MAX(lf_ptype_size(type->ptype), 4) /
+                                         w->compressor->chunk_rows,
+                                     BATCH_CHUNKS)
                             : 1;
 
     for (size_t nth = 0; nth < w->chunk_count; nth += most)

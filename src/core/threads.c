@@ -98,10 +98,11 @@ static void *work(void *arg)
 
     pthread_mutex_lock(&pool->lock);
     while (!pool->stopping) {
-        loop *job = pool->loops;
+        loop *job = NULL;
 
-        while (job && (job->joined == job->count || atomic_load(&job->started) >= job->count))
-            job = job->next;
+        for (loop *each = pool->loops; each; each = each->next) /* the oldest is last */
+            if (each->joined < each->count && atomic_load(&each->started) < each->count)
+                job = each;
         if (job)
             take_part(pool, job);
         else

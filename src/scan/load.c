@@ -1,8 +1,8 @@
 /* The calls that need no scan: lf_file_schema, lf_file_load and lf_file_splits. */
+#include "scan/load.h"
+
 #include "interop/arrow.h"
 #include "runtime/transfer.h"
-#include "scan/fetch.h"
-#include "scan/request.h"
 
 #include <stdlib.h>
 
@@ -20,24 +20,32 @@ lf_status lf_file_schema(lf_file *file, const lf_scan_options *options, struct A
     return lf_scope_close(&s);
 }
 
+lf_array *lf_request_load(lf_scope *s, lf_context *context, const lf_file *file,
+                          const lf_request *request, lf_selection rows, const lf_progress *progress)
+{
+    lf_recipe *recipe = lf_recipe_new(s, file, &request->needed, rows);
+    const unsigned arrangement = request->options.arrangement;
+    lf_array *table;
+
+    if (!lf_fetch(s, context, recipe, LF_ALL_LEAVES, progress))
+        return NULL;
+
+    /* Lowering leaves a few small tables on the host, and whatever the CPU has decompressed. */
+    table = lf_move_array(s, context, lf_recipe_assemble(s, recipe), context->device);
+    return arrangement ? lf_make_arranged(s, table, arrangement) : table;
+}
+
 lf_status lf_file_load(lf_context *context, lf_file *file, const lf_scan_options *options,
                        lf_array **out, lf_error *err)
 {
     lf_scope s = lf_scope_open(err);
     const lf_request request = lf_request_read(&s, file, options);
-    const uint64_t rows = request.rows.end - request.rows.first;
-    const lf_progress progress = {&request.options, {0, rows}, rows, pthread_self()};
-    lf_recipe *recipe = NULL;
+    const lf_progress progress = lf_progress_of(&request);
     lf_array *table = NULL;
 
     if (lf_given(&s, context))
-        recipe =
-            lf_recipe_new(&s, file, &request.needed, lf_request_rows(&s, context, file, &request));
-    /* Lowering leaves a few small tables on the host, and whatever the CPU has decompressed. */
-    if (lf_fetch(&s, context, recipe, LF_ALL_LEAVES, &progress))
-        table = lf_move_array(&s, context, lf_recipe_assemble(&s, recipe), context->device);
-    if (request.options.arrangement)
-        table = lf_make_arranged(&s, table, request.options.arrangement);
+        table = lf_request_load(&s, context, file, &request,
+                                lf_request_rows(&s, context, file, &request), &progress);
     if (lf_request_filters(&request))
         table = lf_request_decode(&s, context, &request, table);
     return lf_scope_return(&s, table, out);

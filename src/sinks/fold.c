@@ -5,9 +5,6 @@
 #include "plan/launch.h"
 #include "plan/sweep.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-
 /* A slot of 2^13 rows pays for the merge at its end, and one of 2^24 still fits 32-bit counts. */
 #define LEAST_SLOT_SHIFT 13
 #define MOST_SLOT_SHIFT 24
@@ -38,8 +35,6 @@ static unsigned slot_shift(const lf_gpu *gpu, uint64_t rows)
     const uint64_t most_slots = (uint64_t)gpu->multiprocessors * SLOTS_PER_MULTIPROCESSOR;
     unsigned shift = LEAST_SLOT_SHIFT;
 
-    if (getenv("LANEFOLD_SLOT"))
-        return (unsigned)atoi(getenv("LANEFOLD_SLOT"));
     while (shift < MOST_SLOT_SHIFT && rows >> shift > most_slots)
         shift++;
     return shift;
@@ -78,11 +73,18 @@ static void specialize(lf_group *group)
     }
 }
 
+static bool unpacks(const lf_program *program)
+{
+    for (size_t i = 0; i < program->length; i++)
+        if (program->code[i].op == &lf_op_bitpacked)
+            return true;
+    return false;
+}
+
 static uint64_t adjust(const lf_sink *sink, const lf_program *program, lf_policy *policy)
 {
-    if (getenv("LANEFOLD_FOLD"))
-        sscanf(getenv("LANEFOLD_FOLD"), "%u,%u,%u", &policy->threads, &policy->unroll,
-               &policy->min_blocks);
+    if (unpacks(program) && policy->vector > 1) /* longer tiles share more of their loads */
+        policy->unroll = 8;
     *policy = lf_policy_fit(program, *policy);
     return UINT64_C(1) << ((const lf_fold_args *)sink->args)->slot_shift;
 }
@@ -92,12 +94,12 @@ static void launch(lf_scope *s, lf_pass *pass, const lf_fold *fold, lf_fold_args
     static const char *const kinds[] = {"ANY", "COUNT", "SUM", "FLOAT_SUM", "MIN", "MAX"};
     lf_bytes *name = lf_bytes_new(s);
 
-    lf_bytes_print(s, name, "Fold<%s", getenv("LANEFOLD_AHEAD") ? getenv("LANEFOLD_AHEAD") : "0");
     for (size_t i = 0; i < fold->term_count; i++) {
         const lf_term *term = &fold->terms[i];
 
-        lf_bytes_print(s, name, "%sTerm<%zu, LF_TERM_%s, %s, %d, %d>", ", ", i, kinds[term->kind],
-                       lf_ptype_name(term->type), (int)term->values, (int)term->mask);
+        lf_bytes_print(s, name, "%sTerm<%zu, LF_TERM_%s, %s, %d, %d>", i ? ", " : "Fold<", i,
+                       kinds[term->kind], lf_ptype_name(term->type), (int)term->values,
+                       (int)term->mask);
     }
     lf_bytes_print(s, name, ">");
     for (size_t i = 0; i < lf_pass_group_count(pass); i++)

@@ -178,7 +178,7 @@ template <u32 INDEX, u32 KIND, class T, i32 VALUES, i32 MASK> struct Term {
     }
 };
 
-template <u32 AHEAD, class... Terms> struct Fold : Terms... {
+template <class... Terms> struct Fold : Terms... {
     using Args = lf_fold_args;
 
     template <class Program>
@@ -195,9 +195,7 @@ template <u32 AHEAD, class... Terms> struct Fold : Terms... {
                                  at += WARPS * TILE_ROWS)
         {
             Warp w(piece.span, start + at, faults);
-            w.ahead = AHEAD && at + (AHEAD * WARPS + 1) * TILE_ROWS <= rows
-                          ? AHEAD * WARPS * TILE_ROWS
-                          : 0;
+            w.ahead = at + (WARPS + 1) * TILE_ROWS <= rows ? WARPS * TILE_ROWS : 0;
             const auto tile = Program::eval(w, piece);
 
             if (w.is_full())

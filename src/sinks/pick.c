@@ -5,12 +5,11 @@
 #include "plan/launch.h"
 #include "runtime/transfer.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define THREADS 256
-#define SOURCE "constexpr unsigned THREADS = 256, MIN_BLOCKS = %s;\n#include \"sinks/pick.cuh\"\n"
+#define SOURCE "constexpr unsigned THREADS = 256, MIN_BLOCKS = 3;\n#include \"sinks/pick.cuh\"\n"
 #define TASK_ROWS 4096
 
 lf_picker lf_picker_open(lf_scope *s, lf_plan *plan, const lf_array *indices, uint64_t rows)
@@ -112,11 +111,8 @@ void lf_picker_close(lf_scope *s, lf_picker *picker)
     if (plan->context->gpu) {
         const uint64_t parts =
             LF_MIN(lf_div_up(indices->length, THREADS), INT32_MAX / args.job_count);
-        char source[200];
 
-        snprintf(source, sizeof source, SOURCE,
-                 getenv("LANEFOLD_PICK") ? getenv("LANEFOLD_PICK") : "6");
-        lf_plan_launch_source(s, plan, source, (unsigned)parts * args.job_count, THREADS, &args,
+        lf_plan_launch_source(s, plan, SOURCE, (unsigned)parts * args.job_count, THREADS, &args,
                               sizeof args);
     } else if ((step = lf_plan_add_step(s, plan, sizeof *step, run, NULL))) {
         step->threads = plan->context->threads;

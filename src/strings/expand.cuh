@@ -83,8 +83,9 @@ template <u32 CODEC> struct Expand {
                 unknown |= looks_up && code[i] >= token_count;
                 looks_up &= code[i] < token_count;
                 size[i] = looks_up ? load(text.token_sizes + code[i]) : escaped;
-                token[i] = looks_up ? load((const Token *)text.tokens + code[i])
-                                    : Token{escaped ? code[i] : 0};
+                /* Not Token{code}: NVRTC 13.0 leaves the other words of that undefined. */
+                token[i] = looks_up ? load((const Token *)text.tokens + code[i]) : Token{};
+                token[i][0] |= escaped ? code[i] : 0;
             }
             LF_UNROLL
             for (u32 i = 0; i < DEPTH; i += 2) { /* two scans in one */

@@ -52,11 +52,11 @@ template <class T> LF_FN T read_lane(T x, u32 lane)
 /* Gives every lane the value of one row. */
 template <class T> LF_FN T read_row(const Tile<T> &tile, u32 row)
 {
-    T own = tile[0];
+    T own = 0;
 
     LF_UNROLL
-    for (u32 i = 1; i < ITEMS; i++)
-        own = row / 32 == i ? tile[i] : own;
+    for (u32 i = 0; i < ITEMS; i++) /* a chain of selects would become an array on the stack */
+        own |= tile[i] & T(0) - (row / 32 == i);
     return read_lane(own, row % 32);
 }
 

@@ -32,6 +32,7 @@ static void a_tensor_lives_as_long_as_its_last_user(void)
 
     given = tensor_of(values, sizeof values, LF_DL_INT, 16, (int64_t[]){2, 3}, 2);
     given->tensor.byte_offset = 2;
+    given->flags = LF_DL_READ_ONLY;
     deletions = 0;
     OK(lf_import_dlpack(given, &array, &err));
     EXPECT(array, LF_I16, values + 1, NULL, 6);

@@ -23,7 +23,7 @@ def _columns():
     strings = nested.strings(rng, ROWS)
     return nested.nested(rng, ROWS) | {
         "null": pa.nulls(ROWS),
-        "bool": pa.array([n and n > 0 or None if n != 0 else False for n in numbers], pa.bool_()),
+        "bool": pa.array([(n and n > 0) or None if n != 0 else False for n in numbers], pa.bool_()),
         "i16": pa.array(numbers, pa.int16()),
         "date": pa.array(days),
         "decimal32": pa.array(cents, pa.decimal32(5, 2)),

@@ -37,6 +37,16 @@ def test_read_and_load(flights, source):
     assert pa.array(compressed["Tailnum"].decode()) == source["tailnum"].combine_chunks()
 
 
+def test_a_large_file_is_read_in_groups_of_columns(tmp_path):
+    rng = np.random.default_rng(2)
+    bits = {"small": 3, "wide": 62, "middling": 20, "wider": 63}
+    columns = {name: rng.integers(0, 2**width, 4_500_000) for name, width in bits.items()}
+    lf.write(columns, tmp_path / "large")
+    assert pa.table(lf.read(tmp_path / "large", device=DEVICE)).equals(pa.table(columns))
+    part = lf.read(tmp_path / "large", ["wider", "small", "wide"], device=DEVICE, rows=(9, 99))
+    assert pa.table(part).equals(pa.table(columns).select(part.column_names)[9:99])
+
+
 def test_columns_rows_and_conditions(flights, source):
     table = lf.read(flights[1], ["dest", "dep_delay"], "dep_delay > 300", DEVICE, rows=(5, 200_000))
     expected = source[5:200_000].filter(pc.field("dep_delay") > 300).select(["dest", "dep_delay"])

@@ -2,6 +2,10 @@
 
 import contextlib
 import os
+import re
+import resource
+import subprocess
+import sys
 
 import numpy as np
 import pyarrow as pa
@@ -103,7 +107,10 @@ def nest(depth, wrap, inner):
     return inner
 
 
-def test_bombs_are_refused_at_once():
+def test_bombs_are_refused_at_once_and_under_a_memory_cap(tmp_path):
+    def cap_memory():
+        resource.setrlimit(resource.RLIMIT_AS, (2**27, 2**27))
+
     def chunks(count):
         return lambda child: Layout("vortex.chunked", count * child.rows, [child] * count)
 
@@ -113,19 +120,23 @@ def test_bombs_are_refused_at_once():
     def masked(array):
         return Array("vortex.masked", children=[array])
 
+    sys.setrecursionlimit(100_000)  # for crafting
     one, none = flat(SEVEN, 1), Layout("vortex.chunked", 0)
     for dtype, layout, cause in [
         (I64, flat(SEVEN, 2**60), "past the limit of 2\\^48"),
         (I64, flat(SEVEN, 2**47), "decoded bytes"),
         (I64, chunks(100_000)(one), "reuse"),
         (I64, nest(60, chunks(2), none), "reuses its own parts"),
-        (I64, nest(100, chunks(1), one), "layouts nest deeper"),
+        (I64, nest(10_000, chunks(1), one), "layouts nest deeper"),
         (nest(60, pair, I64), one, "reuses its own parts"),
         (nest(70, lambda dtype: craft.struct_type({"a": dtype}), I64), one, "types nest deeper"),
         (I64, flat(nest(100, masked, SEVEN), 1), "encodings nest deeper"),
     ]:
-        with fails(capi.LIMIT, cause):
-            capi.File(craft.file(dtype, layout)).read()
+        (tmp_path / "bomb").write_bytes(craft.file(dtype, layout))
+        code = "import lanefold as lf; lf.configure(threads=1); lf.read('bomb', device='cpu')"
+        options = {"cwd": tmp_path, "preexec_fn": cap_memory, "capture_output": True, "text": True}
+        done = subprocess.run([sys.executable, "-c", code], timeout=20, **options)
+        assert re.search(f"LimitError: .*{cause}", done.stderr)
 
 
 def test_columns_by_name():

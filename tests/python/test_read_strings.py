@@ -31,7 +31,17 @@ def test_default_files(table, write_vortex):
     assert_same_columns(file.read(), table)
     assert_same_columns(file.read(rows=(8000, 8500)), table[8000:8500])
     used = set().union(*map(capi.encodings, capi.inspect(path)["columns"]))
-    wanted = "fsst varbin dict constant sparse list listview fixed_size_list map".split()
+    wanted = [
+        "fsst",
+        "varbin",
+        "dict",
+        "constant",
+        "sparse",
+        "list",
+        "listview",
+        "fixed_size_list",
+        "map",
+    ]
     assert used >= {f"vortex.{name}" for name in wanted}
 
 

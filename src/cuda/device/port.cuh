@@ -80,6 +80,15 @@ LF_FN void prefetch(const void *line)
 #endif
 }
 
+/* Both arguments are multiples of 16. */
+LF_FN void bulk_prefetch(const void *from, u32 bytes)
+{
+#if __CUDA_ARCH__ >= 900
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(__cvta_generic_to_global(from)),
+                 "r"(bytes));
+#endif
+}
+
 /* One lane starts a copy to shared memory, all aligned to 16 bytes; its warp then waits. A barrier
  * serves one copy. */
 LF_FN void bulk_start(void *to, const void *from, u32 bytes, u64 *barrier)

@@ -17,7 +17,6 @@ enum lf_phase {
 typedef struct lf_chain {
     void *slots;
     u32 blocks;
-    u32 pause; /* nanoseconds between polls */
 } lf_chain;
 
 /* Marked rows as a bitmap, with the marks before each word of it, and in all of them. */
@@ -43,5 +42,5 @@ typedef struct lf_ordered_args {
     lf_chain chain;
     lf_ranks ranks;
     u64 phase;
-    u64 ahead;
+    u64 ahead; /* the rows between those that a block loads and those that it prefetches */
 } lf_ordered_args;

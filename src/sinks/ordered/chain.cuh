@@ -7,6 +7,9 @@
  *     level 1   |      0..31      |     32..63      |              block 66 reads these two,
  *     level 0   |0|1| ...      |31|32| ...       |63|64|65|66|     and 64 and 65
  *
+ * A node appears one round trip after its leaves, so the RECENT groups of 32 before a block's own
+ * are read as leaves too, and the tree gives only what precedes those.
+ *
  * Unlike in the usual look-back, the grouping does not depend on timing, so float sums repeat. A
  * block waits only for lower blocks of its own launch, which the GPU has started before it. */
 #pragma once
@@ -19,6 +22,7 @@
 #define LF_FOLD_CLASS(name, T, S, lifted, combined, lowered, fitting)                              \
     struct name {                                                                                  \
         using Value = T;                                                                           \
+        static constexpr bool WRAPS = false;                                                       \
         using Sum = S;                                                                             \
         LF_FN static Sum lift(T x) { return lifted; }                                              \
         LF_FN static Sum combine(Sum a, Sum b) { return combined; }                                \
@@ -28,6 +32,16 @@
 LF_FOLDS(LF_FOLD_CLASS)
 LF_FOLD_CLASS(no_fold, u32, u32, 0, 0, 0, true)
 /* NOLINTEND(bugprone-macro-parentheses) */
+
+/* For prefix sums. Each is exact if no addition up to it overflows, so they need no wider sum. */
+template <class T> struct WrappingSum : sum_small {
+    static constexpr bool WRAPS = true;
+
+    LF_FN static bool overflows(u64 a, u64 b)
+    {
+        return is_same<T, u64> ? a + b < a : i64(((a + b) ^ a) & ((a + b) ^ b)) < 0;
+    }
+};
 
 /* Any value through a shuffle of words. */
 template <class T, class Shuffle> LF_FN T shuffle_words(T value, Shuffle shuffle)
@@ -66,7 +80,8 @@ template <class Fold> struct Summary {
     }
 };
 
-constexpr u32 LEVELS = 7;
+/* On an H100, 4 recent groups are 10% faster than none, and 5% faster than 2 or 8. */
+constexpr u32 LEVELS = 7, RECENT = 4;
 
 /* Whole warps call these. */
 template <class Fold> struct Chain : lf_chain {
@@ -99,7 +114,7 @@ template <class Fold> struct Chain : lf_chain {
         Summary<Fold> summary;
         u64 words[PARTS];
 
-        for (;; doze(pause)) {
+        for (;; doze(100)) {
             summary.count = ~u64(0);
             LF_UNROLL
             for (u32 i = 0; i < PARTS; i++) {
@@ -122,6 +137,20 @@ template <class Fold> struct Chain : lf_chain {
         if (node % 32 == 0)
             return {};
         return (sibling < node ? await(slot(level, sibling)) : Summary<Fold>{}).over_warp();
+    }
+
+    /* Part `back` of all that precedes `block`, counted from the latest. */
+    LF_FN Summary<Fold> look_back(u32 block, u32 back) const
+    {
+        const u32 group = block / 32, level = back - RECENT;
+
+        if (back == 0)
+            return earlier_siblings(0, block);
+        if (back > RECENT)
+            return earlier_siblings(level, (group - least(group, RECENT)) >> 5 * (level - 1));
+        if (back > group)
+            return {};
+        return await(slot(0, (group - back) * 32 + threadIdx.x % 32)).over_warp();
     }
 
     /* Publishes the ancestors that end with `block`. `before` is of its earlier siblings. */

@@ -4,16 +4,19 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define MOST_BLOCKS (UINT64_C(1) << 31)
 #define THREAD_BYTES 128 /* staged by each thread */
+#define AHEAD_BYTES ((uint64_t)3 << 20)
 #define SMALL_BYTES ((uint64_t)8 << 20)
 
 /* All shapes of a pass have blocks of the same rows, which are the leaves of one chain. */
 typedef struct layout {
     lf_sink sink;
     lf_ordered_args args;
-    unsigned threads, share, strips, min_blocks, fetches, split;
+    unsigned threads, share, strips, min_blocks;
+    const char *input; /* the type of a fold's staged values */
     char name[160];
 } layout;
 
@@ -49,8 +52,18 @@ static uint64_t adjust(const lf_sink *sink, const lf_program *program, lf_policy
     return l->args.phase == LF_PHASE_FIRSTS ? UINT64_C(1) << 48 : block_rows(l);
 }
 
+static const char *class_of(const lf_ordered *job)
+{
+    const char *name = job->fold ? job->fold->name : "no_fold";
+
+    if (!job->key_count && strcmp(name, "sum_i64") == 0)
+        return "WrappingSum<i64>";
+    return !job->key_count && strcmp(name, "sum_u64") == 0 ? "WrappingSum<u64>" : name;
+}
+
 static void lay_out(layout *l, const lf_pass *pass, const lf_ordered *job, size_t row_bytes)
 {
+    const char *fold = class_of(job);
     unsigned rows = 128;
     const char *forced = getenv("LANEFOLD_ORDERED");
 
@@ -64,27 +77,27 @@ static void lay_out(layout *l, const lf_pass *pass, const lf_ordered *job, size_
         rows = LF_MAX(rows / 4, LF_MIN(rows, 4));
     l->share = LF_MIN(rows, job->fold && !job->key_count ? 32 : 16);
     l->strips = job->fold ? 1 : rows / l->share;
-    l->min_blocks = 1280 / l->threads;
-    l->fetches = 1;
-    l->args.chain.pause = 100;
+    l->min_blocks =
+        (job->fold && job->fold->sum_size > 8 && fold == job->fold->name ? 1024 : 1280) /
+        l->threads;
+    l->args.ahead = AHEAD_BYTES / row_bytes / 1024 * 1024;
     if (forced) {
         unsigned bytes = 0, share = 0, ahead = 0;
 
-        sscanf(forced, "%u,%u,%u,%u,%u,%u,%u,%u", &l->threads, &bytes, &share, &l->min_blocks,
-               &l->fetches, &l->args.chain.pause, &ahead, &l->split);
+        sscanf(forced, "%u,%u,%u,%u,%u", &l->threads, &bytes, &share, &l->min_blocks, &ahead);
         rows = bytes / (unsigned)row_bytes;
         for (l->share = share; l->share > rows || (!job->fold && rows % l->share);)
             l->share /= 2;
         l->strips = job->fold ? 1 : rows / l->share;
         l->args.ahead = ((uint64_t)ahead << 20) / row_bytes / 1024 * 1024;
     }
-    snprintf(l->name, sizeof l->name, "Ordered<%zu, %zu, %s, %d, %s, %d, %d, %u, %u, %u>",
-             job->column_count, job->key_count, job->fold ? job->fold->name : "no_fold",
-             job->is_exclusive,
+    snprintf(l->name, sizeof l->name, "Ordered<%zu, %zu, %s, %s%s, %d, %s, %d, %d, %u, %u>",
+             job->column_count, job->key_count, fold, l->input ? l->input : fold,
+             l->input ? "" : "::Value", job->is_exclusive,
              job->measure_size == 0   ? "void"
              : job->measure_size == 4 ? "u32"
                                       : "u64",
-             job->gives_ends, l->args.ranks.bits != NULL, l->share, l->strips, l->fetches);
+             job->gives_ends, l->args.ranks.bits != NULL, l->share, l->strips);
     l->sink =
         (lf_sink){"sinks/ordered/kernel.cuh", l->name, &l->args, sizeof l->args, .adjust = adjust};
 }
@@ -132,6 +145,16 @@ static void add_chain(lf_scope *s, lf_pass *pass, layout *l, const lf_run_fold *
         lf_plan_clear(s, pass->plan, l->args.chain.slots, bytes);
 }
 
+/* Whether the values are a cast that C++ does alike, so that they can be staged before it. */
+static bool is_widened(const lf_node *values)
+{
+    const lf_ptype to = values->is.type;
+    const lf_ptype from = values->is.op == &lf_op_cast ? values->is.children[0]->is.type : to;
+
+    return (from == LF_F32 && to == LF_F64) ||
+           (lf_is_word(from) && lf_is_word(to) && lf_ptype_size(from) < lf_ptype_size(to));
+}
+
 void lf_launch_ordered(lf_scope *s, lf_plan *plan, const lf_ordered *job)
 {
     const bool gives_lengths = job->measure_size && !job->gives_ends;
@@ -147,6 +170,10 @@ void lf_launch_ordered(lf_scope *s, lf_plan *plan, const lf_ordered *job)
 
     for (size_t i = 0; i < job->column_count; i++) {
         roots[i] = job->columns[i];
+        if (job->fold && i && i == job->key_count && is_widened(roots[i])) {
+            roots[i] = roots[i]->is.children[0];
+            l.input = lf_ptype_name(roots[i]->is.type);
+        }
         l.args.targets[i] = job->targets[i];
         row_bytes += lf_ptype_size(roots[i]->is.type);
     }
@@ -164,11 +191,11 @@ void lf_launch_ordered(lf_scope *s, lf_plan *plan, const lf_ordered *job)
         l.args.firsts = lf_plan_scratch(s, plan, 2 * sizeof(i256) * l.args.chain.blocks);
         launch(s, pass, &l, LF_PHASE_FIRSTS);
     }
-    if (lf_pass_is_one_launch(pass, &l.sink) && !l.split) {
+    if (lf_pass_is_one_launch(pass, &l.sink)) {
         launch(s, pass, &l, LF_PHASE_FUSED);
         return;
     }
     launch(s, pass, &l, LF_PHASE_COUNT);
-    complete_chain(s, plan, l.args.chain, carry ? carry->name : "no_fold");
+    complete_chain(s, plan, l.args.chain, gives_lengths ? carry->name : class_of(job));
     launch(s, pass, &l, LF_PHASE_EMIT);
 }

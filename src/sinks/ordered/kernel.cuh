@@ -29,6 +29,7 @@ template <class Shape, class Program> struct OrderedBlock : Shape {
     using Shape::COLUMNS, Shape::KEYS, Shape::SHARE, Shape::STRIPS, Shape::IS_EXCLUSIVE,
         Shape::GIVES_ENDS;
     using Fold = typename Shape::Fold;
+    using Input = typename Shape::Input;
     using Measure = typename Shape::Measure;
 
     static constexpr bool HAS_MASK = Program::ROOTS > COLUMNS, HAS_MARKS = HAS_MASK || KEYS;
@@ -36,7 +37,8 @@ template <class Shape, class Program> struct OrderedBlock : Shape {
     static constexpr bool GIVES_LENGTHS = MEASURES && !GIVES_ENDS;
     static constexpr u32 STRIP_ROWS = 32 * SHARE, WARP_ROWS = STRIPS * STRIP_ROWS;
     static constexpr u32 ROWS = WARPS * WARP_ROWS;
-    static_assert(WARP_ROWS % TILE_ROWS == 0 && LEVELS + WARPS <= 32 && (!FOLDS || STRIPS == 1));
+    static_assert(WARP_ROWS % TILE_ROWS == 0 && LEVELS + RECENT + WARPS <= 32 &&
+                  (!FOLDS || STRIPS == 1));
 
     /* The length of a run is a sum too. */
     using Carry = Choose<GIVES_LENGTHS, sum_small, Fold>;
@@ -56,7 +58,7 @@ template <class Shape, class Program> struct OrderedBlock : Shape {
     u32 rows;
     bool is_last; /* of all the input */
     u32 marks[STRIPS] = {};
-    Sum open_in_warp = {}; /* before this thread's share */
+    Sum open = {}; /* before this thread's share: at first within the warp, and then in all */
 
     LF_FN OrderedBlock(const typename Program::Piece &piece, u8 *faults,
                        const lf_ordered_args &args, u64 first)
@@ -118,7 +120,7 @@ template <class Shape, class Program> struct OrderedBlock : Shape {
     /* Stored columns go straight to shared memory, through no registers. */
     LF_FN bool fetch() const
     {
-        if constexpr (is_stored() && Shape::FETCHES) {
+        if constexpr (is_stored()) {
             u64 addresses = 0;
 
             for_each_index<COLUMNS>(
@@ -153,23 +155,28 @@ template <class Shape, class Program> struct OrderedBlock : Shape {
         }
     }
 
+    /* Blocks wait for the slowest load before them, and those that hit the L2 cache vary less. */
+    LF_FN void prefetch_later_block() const
+    {
+        if constexpr (is_stored() && !Shape::IS_RANKED) {
+            if (threadIdx.x == 0 && first + args.ahead + ROWS <= piece.span.rows)
+                for_each_index<COLUMNS>([&](auto i) {
+                    using T = typename Column<i.VALUE>::Value;
+                    const T *const in = (const T *)Program::template stored<i.VALUE>(piece);
+
+                    if (u64(in) % 16 == 0)
+                        bulk_prefetch(in + first + args.ahead, ROWS * sizeof(T));
+                });
+        }
+    }
+
     /* Keys are followed by those of the next row, be it in the next piece. */
     LF_FN void stage() const
     {
         const bool looks_ahead = KEYS && !is_last && warp == (rows - 1) / WARP_ROWS;
         i256 next[2] = {};
 
-        if constexpr (is_stored()) {
-            if (args.ahead && first + args.ahead + ROWS <= piece.span.rows)
-                for_each_index<COLUMNS>([&](auto i) {
-                    using T = typename Column<i.VALUE>::Value;
-                    const T *const in =
-                        (const T *)Program::template stored<i.VALUE>(piece) + first + args.ahead;
-                    for (u32 byte = threadIdx.x * 128; byte < ROWS * sizeof(T);
-                         byte += THREADS * 128)
-                        prefetch((const char *)in + byte);
-                });
-        }
+        prefetch_later_block();
         if (looks_ahead && first + rows < piece.span.rows)
             read_keys(ROWS, next);
         else if (looks_ahead)
@@ -214,35 +221,71 @@ template <class Shape, class Program> struct OrderedBlock : Shape {
         }
     }
 
-    /* Folds this thread's share on from `sum`, which it returns. With WRITES, the values give way
-     * to their results. */
-    template <bool WRITES> LF_FN Sum fold_share(Sum sum) const
+    LF_FN static Sum lift(Input x) { return Fold::lift(typename Fold::Value(x)); }
+
+    /* The fold of this thread's rows after its last mark. */
+    LF_FN Sum fold_share() const
     {
-        using Value = typename Fold::Value;
-        constexpr u32 STEP = least<u32>(16 / sizeof(Value), SHARE);
-        const u32 count = live(share(0), SHARE);
+        constexpr u32 STEP = least<u32>(16 / sizeof(Input), SHARE);
+        const u32 closed = marks[0] ? ~0u >> (31 - highest_bit(marks[0])) : 0;
+        const u32 counted = u32((u64(1) << live(share(0), SHARE)) - 1) & ~closed;
+        Sum sum = {};
+
+        LF_UNROLL
+        for (u32 done = 0; done < SHARE; done += STEP) {
+            const auto values = Folded::template get<Items<Input, STEP>>(share(0), done);
+
+            LF_UNROLL
+            for (u32 i = 0; i < STEP; i++)
+                if (counted >> (done + i) & 1)
+                    sum = Fold::combine(sum, lift(values[i]));
+        }
+        return sum;
+    }
+
+    /* Replaces this thread's values by their running folds, on from `sum`. */
+    LF_FN void scan_share(Sum sum) const
+    {
+        constexpr u32 STEP = least<u32>(16 / sizeof(Input), SHARE);
+        const u32 count = live(share(0), SHARE + 1);
+        const u32 shown =
+            IS_EXCLUSIVE && is_last ? count - least(count, 1u) : count; /* additions */
         bool overflows = false;
 
         LF_UNROLL
         for (u32 done = 0; done < SHARE; done += STEP) {
-            auto values = Folded::template get<Items<Value, STEP>>(share(0), done);
+            auto values = Folded::template get<Items<Input, STEP>>(share(0), done);
 
             LF_UNROLL
             for (u32 i = 0; i < STEP; i++) {
-                const bool is_live = done + i < count, is_marked = marks[0] >> (done + i) & 1;
-                const Sum with = is_live ? Fold::combine(sum, Fold::lift(values[i])) : sum;
-                const Sum result = IS_EXCLUSIVE ? sum : with;
+                const Sum with = Fold::combine(sum, lift(values[i]));
 
-                values[i] = Fold::lower(result);
-                overflows |= (HAS_MARKS ? is_marked : is_live) && !Fold::fits(result);
-                sum = is_marked ? Sum{} : with;
+                if constexpr (Fold::WRAPS)
+                    overflows |= done + i < shown && Fold::overflows(sum, values[i]);
+                values[i] = Fold::lower(IS_EXCLUSIVE ? sum : with);
+                overflows |= done + i < count && !Fold::fits(IS_EXCLUSIVE ? sum : with);
+                sum = with;
             }
-            if (WRITES)
-                Folded::put(share(0), done, values);
+            Folded::put(share(0), done, values);
         }
-        if (WRITES && overflows)
+        if (overflows)
             faults[LF_FAULT_OVERFLOW] = 1;
-        return sum;
+    }
+
+    /* The fold of the run from `start` to `end`. All lanes call this. The rows before its last
+     * share are folded already, so the cost goes with the runs, and the stage can hold narrow
+     * values. */
+    LF_FN auto fold_run(u32 start, u32 end, bool is_live) const
+    {
+        const u32 from = (end - 1) / SHARE * SHARE;
+        const Sum earlier = shuffle_words(open, [&](u32 x) { return warp_read(x, from / SHARE); });
+        Sum sum = start <= from ? earlier : Sum{};
+
+        _Pragma("unroll 1") for (u32 row = greatest(start, from); is_live && row < end; row++) sum =
+            Fold::combine(sum, lift(Folded::template get<Input>(row)));
+        if (is_live && !Fold::fits(sum))
+            faults[LF_FAULT_OVERFLOW] = 1;
+        return Fold::lower(sum);
     }
 
     /* A scan over the lanes, which starts anew at each that has a mark. */
@@ -250,7 +293,7 @@ template <class Shape, class Program> struct OrderedBlock : Shape {
     {
         const u32 closed = warp_ballot(marks[0]) << (31 - lane);
         const u32 reach = closed ? 31 - highest_bit(closed) : lane;
-        Sum sum = fold_share<false>({});
+        Sum sum = fold_share();
 
         LF_UNROLL
         for (u32 distance = 1; distance < 32; distance *= 2) {
@@ -262,7 +305,7 @@ template <class Shape, class Program> struct OrderedBlock : Shape {
         }
         const Sum rotated = shuffle_words(sum, [&](u32 x) { return warp_read(x, lane - 1); });
 
-        open_in_warp = lane ? rotated : Sum{};
+        open = lane ? rotated : Sum{};
         return rotated;
     }
 
@@ -299,7 +342,7 @@ template <class Shape, class Program> struct OrderedBlock : Shape {
         {
             const u32 end = ends[k + 1], length = end - ends[k];
 
-            for_each_index<COLUMNS>([&](auto i) {
+            for_each_index<COLUMNS - FOLDS>([&](auto i) {
                 using T = typename Column<i.VALUE>::Value;
                 void *const target =
                     HAS_MASK && !i.VALUE ? piece.span.target : args.targets[i.VALUE];
@@ -310,6 +353,16 @@ template <class Shape, class Program> struct OrderedBlock : Shape {
                 ((Measure *)args.measures.target)[before.count + k] =
                     Measure(GIVES_ENDS ? origin() + end : length * args.measures.scale);
             longest = greatest(longest, GIVES_ENDS ? end : length);
+        }
+        if constexpr (FOLDS) {
+            _Pragma("unroll 1") for (u32 k = lane; k - lane < room; k += 32)
+            {
+                const u32 run = least(k, room - 1);
+                const auto result = fold_run(ends[run], ends[run + 1], k < room);
+
+                if (k < room)
+                    ((typename Fold::Value *)args.targets[COLUMNS - 1])[before.count + k] = result;
+            }
         }
         if constexpr (MEASURES) {
             u64 most = GIVES_ENDS ? origin() + longest : longest;
@@ -345,7 +398,7 @@ template <class Shape, class Program> struct OrderedBlock : Shape {
                 warp_sync();
                 write(ends, listed, before);
                 start = ends[listed];
-                before = {before.count + listed};
+                before = {before.count + listed, Sum{}};
                 listed = 0;
                 warp_sync();
             }
@@ -362,17 +415,17 @@ template <class Shape, class Program> struct OrderedBlock : Shape {
 
     LF_FN void emit(Total before)
     {
-        if constexpr (FOLDS) {
-            const bool is_closed = warp_ballot(marks[0]) & ((1u << lane) - 1);
-
-            fold_share<true>(is_closed ? open_in_warp : Fold::combine(before.open, open_in_warp));
-            warp_sync();
-        }
-        if constexpr (HAS_MARKS)
+        if constexpr (FOLDS)
+            if (!(warp_ballot(marks[0]) & ((1u << lane) - 1)))
+                open = Fold::combine(before.open, open);
+        if constexpr (HAS_MARKS) {
             compact(before);
-        else
+        } else {
+            scan_share(open);
+            warp_sync();
             Folded::template drain<WARP_ROWS>((typename Folded::Value *)args.targets[0] + origin(),
                                               warp * WARP_ROWS, live(warp * WARP_ROWS, WARP_ROWS));
+        }
     }
 
     LF_FN u64 rank(u64 row) const
@@ -392,12 +445,13 @@ template <class Shape, class Program> struct OrderedBlock : Shape {
             return;
         stage();
         mark();
-        emit({before});
+        emit({before, Sum{}});
     }
 
     LF_FN void run_chained()
     {
-        __shared__ Total totals[LEVELS + WARPS]; /* in row order: the highest level first */
+        constexpr u32 SOURCES = LEVELS + RECENT;
+        __shared__ Total totals[SOURCES + WARPS]; /* in row order */
         const Chain<Carry> chain = {args.chain};
         const u32 block = number();
 
@@ -414,25 +468,25 @@ template <class Shape, class Program> struct OrderedBlock : Shape {
         Total whole = {};
 
         if (lane == 0)
-            totals[LEVELS + warp] = own;
+            totals[SOURCES + warp] = own;
         block_sync();
         if (warp == 0 && args.phase != LF_PHASE_EMIT) {
-            whole = (lane < WARPS ? totals[LEVELS + lane] : Total{}).over_warp();
+            whole = (lane < WARPS ? totals[SOURCES + lane] : Total{}).over_warp();
             chain.publish(0, block, whole);
         }
         if (args.phase == LF_PHASE_COUNT)
             return;
-        _Pragma("unroll 1") for (u32 level = warp; level < LEVELS; level += WARPS)
+        _Pragma("unroll 1") for (u32 back = warp; back < SOURCES; back += WARPS)
         {
-            const Total siblings = chain.earlier_siblings(level, block >> 5 * level);
+            const Total earlier = chain.look_back(block, back);
 
-            if (level == 0 && args.phase == LF_PHASE_FUSED)
-                chain.climb(block, siblings, whole);
+            if (back == 0 && args.phase == LF_PHASE_FUSED)
+                chain.climb(block, earlier, whole);
             if (lane == 0)
-                totals[LEVELS - 1 - level] = siblings;
+                totals[SOURCES - 1 - back] = earlier;
         }
         block_sync();
-        const Total before = (lane < LEVELS + warp ? totals[lane] : Total{}).over_warp();
+        const Total before = (lane < SOURCES + warp ? totals[lane] : Total{}).over_warp();
 
         if (HAS_MARKS && is_last && threadIdx.x == THREADS - 32) {
             *args.count = before.count + own.count;
@@ -444,13 +498,14 @@ template <class Shape, class Program> struct OrderedBlock : Shape {
     }
 };
 
-template <u32 COLUMNS_, u32 KEYS_, class Fold_, bool IS_EXCLUSIVE_, class Measure_,
-          bool GIVES_ENDS_, bool IS_RANKED, u32 SHARE_, u32 STRIPS_, bool FETCHES_>
+template <u32 COLUMNS_, u32 KEYS_, class Fold_, class Input_, bool IS_EXCLUSIVE_, class Measure_,
+          bool GIVES_ENDS_, bool IS_RANKED_, u32 SHARE_, u32 STRIPS_>
 struct Ordered {
     static constexpr u32 COLUMNS = COLUMNS_, KEYS = KEYS_, SHARE = SHARE_, STRIPS = STRIPS_;
     static constexpr bool IS_EXCLUSIVE = IS_EXCLUSIVE_, GIVES_ENDS = GIVES_ENDS_,
-                          FETCHES = FETCHES_;
+                          IS_RANKED = IS_RANKED_;
     using Fold = Fold_;
+    using Input = Input_; /* how the values of the fold are staged */
     using Measure = Measure_;
     using Args = lf_ordered_args;
 

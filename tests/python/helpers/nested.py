@@ -5,7 +5,24 @@ import uuid
 import numpy as np
 import pyarrow as pa
 
-_SYLLABLES = "ka ri to men sha lo quick ly ing de pos its é ß 日本 🙂".split()
+_SYLLABLES = [
+    "ka",
+    "ri",
+    "to",
+    "men",
+    "sha",
+    "lo",
+    "quick",
+    "ly",
+    "ing",
+    "de",
+    "pos",
+    "its",
+    "é",
+    "ß",
+    "日本",
+    "🙂",
+]
 
 
 def sentences(rng, n, most=8):

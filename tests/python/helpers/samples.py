@@ -135,7 +135,7 @@ def with_nulls(table, pattern, seed=2):
 
 
 def sorted_zones(n):
-    """Columns whose zone maps are tight. Prices are 2 but for a NaN of each sign, a 3, and nulls."""
+    """Columns whose zone maps are tight. Prices are 2 but for NaNs of each sign, a 3 and nulls."""
     rows = np.arange(n)
     prices = np.full(n, 2.0)
     prices[[n // 7, n // 3, n // 2]] = np.nan, -np.nan, 3

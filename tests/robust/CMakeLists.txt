@@ -1,0 +1,31 @@
+add_library(damage STATIC damage.c)
+target_link_libraries(damage PUBLIC lanefold_internal)
+
+add_executable(test_mutations test_mutations.c)
+target_link_libraries(test_mutations PRIVATE damage test_support)
+add_device_tests(test_mutations)
+add_emulated_test(test_mutations test_mutations)
+
+add_executable(test_failures test_failures.c)
+target_link_libraries(test_failures PRIVATE damage test_support)
+foreach(function malloc calloc realloc posix_memalign free)
+  target_link_options(test_failures PRIVATE LINKER:--wrap=${function})
+endforeach()
+add_test(NAME test_failures.cpu COMMAND test_failures WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+set_tests_properties(test_failures.cpu PROPERTIES LABELS cpu)
+add_emulated_test(test_failures test_failures)
+
+# Other builds only compile these, for the linters' sake.
+foreach(parser file array expression)
+  string(REPLACE array file source parsers/fuzz_${parser}.c)
+  if(LANEFOLD_SANITIZE MATCHES fuzzer)
+    add_executable(fuzz_${parser} ${source})
+    target_link_options(fuzz_${parser} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${parser} OBJECT ${source})
+  endif()
+  target_link_libraries(fuzz_${parser} PRIVATE damage)
+endforeach()
+target_compile_definitions(fuzz_array PRIVATE ARRAYS)
+target_compile_definitions(fuzz_expression PRIVATE
+                           FIXTURE="${PROJECT_SOURCE_DIR}/tests/python/fixtures/written-0.1.vortex")
