@@ -17,22 +17,18 @@ extern "C" __global__ void __launch_bounds__(LF_MOST_SAMPLES)
     const u32 zones = order.wants_zones ? (rows - 1) / LF_ZONE_ROWS + 1 : 0;
     const u32 samples = order.wants_sample ? rows >> lf_sample_shift(rows) : 0;
 
-    LF_SHARED_FOR(i, sizeof readings / sizeof(u64))
-    {
+    LF_SHARED_FOR(i, sizeof readings / sizeof(u64)) {
         ((u64 *)&readings)[i] = from[i];
     }
     block_sync();
     lf_survey_take(&survey, &readings, rows, size, key_order);
-    LF_SHARED_FOR(i, sizeof(lf_profile) / sizeof(u32))
-    {
+    LF_SHARED_FOR(i, sizeof(lf_profile) / sizeof(u32)) {
         ((u32 *)&order.profile)[i] = ((const u32 *)&survey.profile)[i];
     }
-    LF_SHARED_FOR(i, zones * sizeof(lf_zone) / sizeof(u64))
-    {
+    LF_SHARED_FOR(i, zones * sizeof(lf_zone) / sizeof(u64)) {
         ((u64 *)order.report.zones)[i] = ((const u64 *)readings.zones)[i];
     }
-    LF_SHARED_FOR(i, samples)
-    {
+    LF_SHARED_FOR(i, samples) {
         order.report.sample[i] = readings.sample[i];
     }
 }

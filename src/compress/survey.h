@@ -56,16 +56,14 @@ LF_PROFILE_FN void lf_survey_take(lf_survey *survey, const lf_readings *readings
     lf_zone whole = lf_zone_empty();
     u64 step;
 
-    LF_SHARED_FOR(i, sizeof *survey / sizeof(u32))
-    {
+    LF_SHARED_FOR(i, sizeof *survey / sizeof(u32)) {
         ((u32 *)survey)[i] = 0;
     }
     for (u32 zone = 0; zone * LF_ZONE_ROWS < rows; zone++)
         whole = lf_zone_merge(whole, readings->zones[zone]);
     step = rows > 1 ? (whole.max - whole.min) / (rows - 1) : 0;
     block_sync();
-    LF_SHARED_FOR(i, samples)
-    {
+    LF_SHARED_FOR(i, samples) {
         const u64 value = readings->sample[i], key = value ^ sign;
         const u64 climb = step * lf_sample_row(i, shift);
         const u64 zigzag = (value << 1 ^ (value & sign ? all : 0)) & all;
@@ -78,8 +76,7 @@ LF_PROFILE_FN void lf_survey_take(lf_survey *survey, const lf_readings *readings
         atomic_add(&p->magnitudes[bit_width(whole.min < sign ? zigzag : value)], 1);
     }
     block_sync();
-    LF_SHARED_FOR(i, samples)
-    {
+    LF_SHARED_FOR(i, samples) {
         const u32 count = survey->counts[i];
 
         atomic_add(&p->distinct, count > 0);

@@ -42,9 +42,9 @@ def test_a_large_file_is_read_in_groups_of_columns(tmp_path):
     bits = {"small": 3, "wide": 62, "middling": 20, "wider": 63}
     columns = {name: rng.integers(0, 2**width, 4_500_000) for name, width in bits.items()}
     lf.write(columns, tmp_path / "large")
-    assert pa.table(lf.read(tmp_path / "large", device=DEVICE)).equals(pa.table(columns))
+    assert_same_table(pa.table(lf.read(tmp_path / "large", device=DEVICE)), pa.table(columns))
     part = lf.read(tmp_path / "large", ["wider", "small", "wide"], device=DEVICE, rows=(9, 99))
-    assert pa.table(part).equals(pa.table(columns).select(part.column_names)[9:99])
+    assert_same_table(pa.table(part), pa.table(columns).select(["wider", "small", "wide"])[9:99])
 
 
 def test_columns_rows_and_conditions(flights, source):

@@ -93,7 +93,4 @@ def test_cat(stored):
         "--limit=2",
         f"--device={capi.DEVICE}",
     ]
-    assert (
-        capi.lanefold("cat", stored[1], *flags).stdout
-        == b"name,row\n50,250001\n50,250002\n"
-    )
+    assert capi.lanefold("cat", stored[1], *flags).stdout == b"name,row\n50,250001\n50,250002\n"
