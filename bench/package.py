@@ -1,4 +1,4 @@
-"""Times the Python package: a read, a write beside vortex-data's, and a small repeated transform."""
+"""Times the Python package: a read, a write beside vortex-data, and a small transform."""
 
 import argparse
 import statistics

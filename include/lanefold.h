@@ -5,7 +5,7 @@
  * Errors     A function that can fail returns an lf_status. On failure its `out` handles are NULL
  *            and `err`, if given, names the cause. The library never prints, exits or aborts.
  * Ownership  The caller releases each handle that it receives, in any order: an object keeps alive
- *            what it needs. Release functions accept NULL.
+ *            what it needs. Functions that return no status accept a NULL handle.
  * Threads    Contexts, files and arrays may be shared between threads. A plan serves one thread
  *            at a time.
  * Options    An options struct starts with its own size, and zero means the default:

@@ -66,8 +66,8 @@ LF_API LF_NODISCARD lf_status lf_array_struct(const char *const *names, lf_array
 
 /* Gives integers the meaning of an Arrow format string, such as "d:15,2", "tdD" or "tsu:UTC".
  * Narrower integers are widened. */
-LF_API LF_NODISCARD lf_status lf_array_annotate(lf_array *integers, const char *format,
-                                                lf_array **out, lf_error *err);
+LF_API LF_NODISCARD lf_status lf_array_annotated(lf_array *integers, const char *format,
+                                                 lf_array **out, lf_error *err);
 
 /* How strings and lists lie in memory once decoded. By default they are offsets and elements, and
  * the offsets have 32 bits if that is enough. Those of a map always do, as Arrow has no other. */
@@ -75,7 +75,7 @@ typedef enum lf_arrangement {
     LF_SMALL_OFFSETS = 1, /* always 32 bits; a column with more elements is LF_LIMIT */
     LF_LARGE_OFFSETS = 2, /* always 64 bits */
     /* A column of strings that is stored as dictionaries throughout stays one, with i32 indices.
-     * Its values are not null, but may repeat or go unused. */
+     * Its values are distinct and not null, but may go unused. */
     LF_DICTIONARIES = 4
 } lf_arrangement;
 

@@ -53,8 +53,8 @@ typedef struct lf_range {
 
 typedef struct lf_scan_options {
     size_t size;
-    /* The columns to read, in this order. NULL: all. A name that matches none exactly may differ
-     * from one in letter case. */
+    /* The columns to read, in this order. NULL: all; with a `column_count` of 0, none. A name that
+     * matches none exactly may differ from one in letter case. */
     const char *const *columns;
     size_t column_count;
     /* NULL: all. Rows past the end of the file are left out. */
@@ -110,17 +110,17 @@ LF_API LF_NODISCARD lf_status lf_scan_next(lf_scan *scan, lf_array **out, lf_err
 
 /* Hands the rest of a scan to an Arrow consumer; the caller still releases `scan`. The first gives
  * batches in host memory, and the second leaves them on the context's device. */
-LF_API LF_NODISCARD lf_status lf_scan_export(lf_scan *scan, struct ArrowArrayStream *out,
-                                             lf_error *err);
-LF_API LF_NODISCARD lf_status lf_scan_export_device(lf_scan *scan,
-                                                    struct ArrowDeviceArrayStream *out,
+LF_API LF_NODISCARD lf_status lf_scan_export_stream(lf_scan *scan, struct ArrowArrayStream *out,
                                                     lf_error *err);
+LF_API LF_NODISCARD lf_status lf_scan_export_device_stream(lf_scan *scan,
+                                                           struct ArrowDeviceArrayStream *out,
+                                                           lf_error *err);
 
 LF_API void lf_scan_release(lf_scan *scan);
 
 /* lf_query over a file of any size, a batch at a time. It reads only the columns that the query
  * names, and skips zones that its condition rules out. Of `scan`, the rows, the progress and the
- * memory budget count. The result is in host memory. */
+ * memory budget count, and `where` must be NULL. The result is in host memory. */
 LF_API LF_NODISCARD lf_status lf_file_query(lf_context *context, lf_file *file, const char *select,
                                             const lf_query_options *options,
                                             const lf_scan_options *scan, lf_array **out,

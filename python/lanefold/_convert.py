@@ -19,6 +19,8 @@ def _open(path: str) -> tuple[Any, Iterable[Any], int | None]:
     import pyarrow.parquet as pq
 
     with open(path, "rb") as file:
+        if not file.seekable():
+            raise InvalidError(f"{path} is a pipe; save it to a file first")
         magic = file.read(6)
     if magic.startswith(b"PAR1"):
         parquet = pq.ParquetFile(path, pre_buffer=False)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar, overload
 
@@ -31,14 +32,14 @@ def _moved(array: _core.Array, device: int) -> _core.Array:
 
 def _size(count: float) -> str:
     for unit in "B", "kB", "MB", "GB":
-        if count < 1000:
+        if count < 999.5:
             return f"{count:.3g} {unit}"
         count /= 1000
     return f"{count:.3g} TB"
 
 
 class _Data:
-    """What columns and tables share. Both are immutable, and keep alive what they need."""
+    """What columns and tables share. Both keep alive what they need."""
 
     __slots__ = ("_lanefold_array",)
 
@@ -89,6 +90,9 @@ class _Data:
         Ranks with the same seed get each row once between them. With `drop_last` all batches are
         full, and all ranks get as many.
         """
+        batch_rows, seed, rank, world_size = map(
+            operator.index, (batch_rows, seed, rank, world_size)
+        )
         if batch_rows < 1 or not 0 <= rank < world_size:
             raise InvalidError("batch_rows must be positive, and rank from 0 to world_size - 1")
         first, end = (len(self) * r // world_size for r in (rank, rank + 1))
@@ -111,6 +115,17 @@ class _Data:
         if chosen.step != 1:
             return self.take(chosen)
         return type(self)(self._lanefold_array.slice(chosen.start, len(chosen)))
+
+    def __deepcopy__(self: _Same, memo: object) -> _Same:
+        return type(self)(_core.decode(self._lanefold_array))
+
+    def __copy__(self: _Same) -> _Same:
+        return self
+
+    def __reduce__(self) -> str:
+        raise UnsupportedError(
+            "to pickle it, give it to pyarrow; or let each process load the file"
+        )
 
     def _summary(self) -> str:
         form = "compressed" if self.is_compressed else "decoded"
@@ -235,10 +250,12 @@ class Table(_Data):
 
     def _index(self, name: str) -> int:
         names = self.column_names
-        if name in names:
-            return names.index(name)
-        alike = [i for i, other in enumerate(names) if other.lower() == name.lower()]
-        if len(alike) != 1:
+        alike = [i for i, other in enumerate(names) if other == name] or [
+            i for i, other in enumerate(names) if other.lower() == str(name).lower()
+        ]
+        if len(alike) > 1:
+            raise InvalidError(f"{name!r} is ambiguous: the columns are {names}")
+        if not alike:
             raise NotFoundError(f"no column is named {name!r}; the columns are {names}")
         return alike[0]
 
@@ -254,7 +271,12 @@ class Table(_Data):
             return self._slice(key)
         if not isinstance(key, list | tuple):
             raise TypeError("a table takes a name, a list of names or a slice")
+        if not key:
+            raise InvalidError("choose at least one column")
         return Table({self.column_names[self._index(name)]: self[name] for name in key})
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        raise InvalidError("a table is no array: use table.stack(), or pyarrow.table(table)")
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.column_names)
@@ -282,10 +304,11 @@ class Table(_Data):
         fill: float | None = None,
     ) -> Column:
         """Columns side by side, as one [rows, columns] tensor, cast and filled in a single pass."""
-        names = tuple(
-            self if columns is None else [columns] if isinstance(columns, str) else columns
-        )
-        arrays = tuple(converted(self[name]._lanefold_array, dtype, fill) for name in names)
+        chosen = [columns] if isinstance(columns, str) else columns
+        all_names = self.column_names
+        indices = range(len(all_names)) if chosen is None else [*map(self._index, chosen)]
+        names = tuple(all_names[i] for i in indices)
+        arrays = tuple(converted(self._lanefold_array.child(i), dtype, fill) for i in indices)
         return Column(_core.stack(_core.table(names, arrays)))
 
 

@@ -58,15 +58,14 @@ def configure(
     max_decoded_bytes: int | str | None = None,
     max_retained_bytes: int | str | None = None,
 ) -> None:
-    """Sets these for all later calls; None is the default.
+    """Sets those that are given, for all later calls.
 
     threads: those of the host. Default: the cores that this process may use.
     max_decoded_bytes: what one call may allocate for results and scratch. Default: 1 TiB.
     max_retained_bytes: freed memory kept for reuse. Default: an eighth of the device's.
     """
+    retained = 1 if max_retained_bytes == 0 else bytes_of(max_retained_bytes, "max_retained_bytes")
     _core.configure(
-        count_of(threads, "threads"),
-        bytes_of(max_decoded_bytes, "max_decoded_bytes"),
-        bytes_of(max_retained_bytes, "max_retained_bytes"),
+        count_of(threads, "threads"), bytes_of(max_decoded_bytes, "max_decoded_bytes"), retained
     )
     _open.cache_clear()

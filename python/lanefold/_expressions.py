@@ -1,32 +1,41 @@
 """Expressions that the package writes for its callers."""
 
-import numbers
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from typing import Any
 
 from . import _core
 from ._errors import InvalidError
 
-_TOKENS = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|\b\w+""")
+# A string, or a name that is neither a field's nor a function's.
+_TOKENS = re.compile(r"""'[^']*'|(?<![.\w])(?:"([^"]*)"|`([^`]*)`|(\w+)\b(?!\s*\())""")
 
 
-def is_scalar(value: object) -> bool:
-    return not hasattr(value, "__len__") and isinstance(value, numbers.Real)
+def scalar_of(value: Any) -> bool | int | float | None:
+    """Python's number for one of any library, or None if `value` is something else."""
+    if getattr(value, "ndim", None) == 0 and hasattr(value, "item"):
+        value = value.item()
+    return value if isinstance(value, int | float) else None
 
 
 def literal(value: object) -> str:
-    if isinstance(value, bool):
-        return str(value)
-    if isinstance(value, numbers.Integral):
-        return f"({int(value)})"
-    if isinstance(value, numbers.Real):
-        return f"({float(value)!r})"
-    raise InvalidError(f"expected a number, not {value!r}")
+    if (number := scalar_of(value)) is None:
+        raise InvalidError(f"expected a number, not {value!r}")
+    return f"({number!r})"
 
 
-def with_literals(expression: str, values: Mapping[str, object]) -> str:
-    literals = {name.lower(): literal(value) for name, value in values.items()}
-    return _TOKENS.sub(lambda token: literals.get(token[0].lower(), token[0]), expression)
+def with_literals(expression: str, values: Mapping[str, object], columns: Collection[str]) -> str:
+    """As for columns, letter case counts only if it tells two names apart."""
+
+    def replace(token: re.Match[str]) -> str:
+        name = token[token.lastindex] if token.lastindex else ""
+        names = [*values, *columns]
+        alike = [name] if name in names else [n for n in names if n.lower() == name.lower()]
+        if len(alike) > 1:
+            raise InvalidError(f"{name!r} is ambiguous: there are {alike}")
+        return literal(values[alike[0]]) if alike and alike[0] in values else token[0]
+
+    return _TOKENS.sub(replace, expression)
 
 
 def _type_name(dtype: object) -> str:

@@ -12,7 +12,7 @@ from ._errors import InvalidError, MissingFileError, NotFoundError
 
 Source = Any  # a path, a binary file object, a File, or a list of those
 Columns = str | Sequence[str] | None
-Rows = range | tuple[int, int] | None
+Rows = range | slice | tuple[int, int] | None
 
 _DICTIONARIES = 4  # lf_arrangement
 
@@ -31,16 +31,23 @@ class Request(NamedTuple):
 
 
 def _request(device: object, columns: Columns, where: str | None, rows: Rows) -> Request:
-    first, end = (rows.start, rows.stop) if isinstance(rows, range) else rows or (0, 2**63)
-    if min(first, end) < 0 or getattr(rows, "step", 1) != 1:
-        raise InvalidError(f"rows must be a first row and an end, not {rows}")
+    span = slice(*rows) if isinstance(rows, tuple) else slice(None) if rows is None else rows
+    if not isinstance(span, range | slice) or span.step not in (None, 1):
+        raise InvalidError(f"rows must be a range of adjacent rows, not {rows!r}")
+    first, end = span.start or 0, 2**63 if span.stop is None else span.stop
+    if min(first, end) < 0:
+        raise InvalidError(f"rows must be counted from the start, not {rows!r}")
     names = None if columns is None else (columns,) if isinstance(columns, str) else tuple(columns)
     return Request(_device.resolve(device), names, where, int(first), int(end))
 
 
 def _open_object(file: Any) -> _core.File:
-    name = str(getattr(file, "path", None) or getattr(file, "name", type(file).__name__))
-    if hasattr(file, "fs") and hasattr(file, "path"):  # fsspec, where reads can overlap
+    name = repr(str(getattr(file, "path", None) or getattr(file, "name", type(file).__name__)))[
+        1:-1
+    ]
+    if hasattr(file, "fs") and not hasattr(file, "read"):  # fsspec's, and not yet open
+        file = file.open()
+    if hasattr(file, "fs") and hasattr(file, "cache"):  # fsspec's remote files: reads can overlap
         return _core.open_reader(
             lambda at, size: file.fs.cat_file(file.path, start=at, end=at + size),
             file.fs.size(file.path),
@@ -80,7 +87,11 @@ class File:
     """One or more open files with the same columns. Opening reads only their footers."""
 
     def __init__(self, source: Source) -> None:
+        self._source = source
         self._file = _open(source)
+
+    def __reduce__(self) -> tuple[type["File"], tuple[Source]]:
+        return File, (self._source,)
 
     def __len__(self) -> int:
         return self._file.rows
@@ -132,27 +143,42 @@ class Batches(Iterator[Table]):
 
     def __init__(self, scan: _core.Scan) -> None:
         self._model = scan.model()
-        self._arrays = (array for array in iter(scan.next, None))  # one thread at a time
+        self._scan: _core.Scan | None = scan
+        self._lock = threading.Lock()
+
+    def _next(self) -> _core.Array | None:
+        with self._lock:
+            array = self._scan.next() if self._scan else None
+        if array is None:
+            self.close()
+        return array
 
     def __next__(self) -> Table:
-        return Table(next(self._arrays))
+        if (array := self._next()) is None:
+            raise StopIteration
+        return Table(array)
 
     def close(self) -> None:
         """Ends the scan, and frees its memory."""
-        self._arrays.close()
+        self._scan = None
+
+    def _rest(self) -> Iterator[_core.Array]:
+        if self._scan is None:
+            raise InvalidError("these batches have been read already")
+        return iter(self._next, None)
 
     def __arrow_c_schema__(self) -> object:
         return _core.export_schema(self._model)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        on_host = (decoded(array, _device.HOST) for array in self._arrays)
+        on_host = (decoded(array, _device.HOST) for array in self._rest())
         return _core.export_stream(self._model, on_host, False)
 
     def __arrow_c_device_stream__(
         self, requested_schema: object = None, **options: object
     ) -> object:
         refuse_options(options)
-        return _core.export_stream(self._model, self._arrays, True)
+        return _core.export_stream(self._model, self._rest(), True)
 
 
 def read(
@@ -172,7 +198,9 @@ def read(
     dictionaries: strings that are stored as dictionaries stay so.
     """
     request = _request(device, columns, where, rows)
-    return Table(_open(source).read(request._replace(arrangement=_DICTIONARIES * dictionaries)))
+    return Table(
+        _open(source).read(request._replace(arrangement=_DICTIONARIES if dictionaries else 0))
+    )
 
 
 def load(

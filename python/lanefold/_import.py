@@ -7,6 +7,7 @@ from typing import Any
 
 from . import _core
 from ._errors import InvalidError
+from ._expressions import flattened, regrouped, scalar_of
 
 _DLPACK_ON_HOST = (1, 3)  # kDLCPU and kDLCUDAHost
 _LEGACY_STREAM = 1  # where all our kernels run
@@ -30,14 +31,25 @@ def _stream(capsule: object) -> _core.Array:
     return _core.concat(tuple(batches)) if batches else empty
 
 
+def _masked(data: Any) -> _core.Array:
+    import numpy
+
+    values, levels = flattened(_tensor(data.data))
+    both = _core.table(("x", "hidden"), (values, _tensor(numpy.ma.getmaskarray(data).ravel())))
+    return regrouped(both.evaluate("if(hidden, null, x)"), levels)
+
+
 def _numbers(data: Any) -> _core.Array:
+    data = data if isinstance(data, range) else [*map(scalar_of, data)]
     if data and all(isinstance(item, bool) for item in data):
         return _core.from_bytes(_BOOL, bytes(data))
     ptype, code = (_F64, "d") if any(isinstance(item, float) for item in data) else (_I64, "q")
     try:
         return _core.from_bytes(ptype, array.array(code, data).tobytes())
-    except (TypeError, OverflowError) as refusal:
-        raise InvalidError(f"a list must hold 64-bit numbers; use pyarrow: {refusal}") from None
+    except (TypeError, OverflowError):
+        raise InvalidError(
+            "a list must hold 64-bit numbers; for others, use pyarrow.array"
+        ) from None
 
 
 def _columns(data: Mapping[str, Any]) -> _core.Array:
@@ -51,6 +63,7 @@ _PROTOCOLS: dict[str, Callable[[Any], _core.Array]] = {
     "__arrow_c_array__": lambda data: _core.import_array(*data.__arrow_c_array__()),
     "__arrow_c_device_stream__": lambda data: _stream(data.__arrow_c_device_stream__()),
     "__arrow_c_stream__": lambda data: _stream(data.__arrow_c_stream__()),
+    "harden_mask": _masked,  # numpy.ma, whose DLPack leaves the mask out
     "__dlpack__": _tensor,
 }
 

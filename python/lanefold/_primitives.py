@@ -5,7 +5,7 @@ from typing import TypeVar, overload
 from . import _core
 from ._data import Column, Table, wrap
 from ._errors import InvalidError
-from ._expressions import flattened, is_scalar, regrouped, with_literals
+from ._expressions import flattened, regrouped, scalar_of, with_literals
 from ._import import array_of
 
 _Out = TypeVar("_Out")
@@ -30,12 +30,12 @@ def transform(expression: str, /, *, out: object = None, **inputs: object) -> ob
     for name, value in inputs.items():
         if type(value) is Column:
             arrays[name] = value._lanefold_array
-        elif is_scalar(value):
+        elif scalar_of(value) is not None:
             scalars[name] = value
         else:
             arrays[name] = array_of(value)
     if scalars:
-        expression = with_literals(expression, scalars)
+        expression = with_literals(expression, scalars, arrays)
     shape = _flatten_all(arrays)
     if out is None:
         return Column(
@@ -88,7 +88,7 @@ def run_length_encode(keys: object, *, ends: bool = False) -> tuple[Column, Colu
 
 def reduce_by_key(keys: object, values: object, aggregate: str = "sum") -> tuple[Column, Column]:
     """The key of each run of adjacent keys, and the sum, min, max or count of its values."""
-    name = aggregate.strip().lower()
+    name = str(aggregate).strip().lower()
     if name not in _AGGREGATES:
         raise InvalidError(f"the aggregate must be sum, min, max or count, not {aggregate!r}")
     unique, totals = _core.reduce_by_key(array_of(keys), array_of(values), _AGGREGATES.index(name))

@@ -1,10 +1,15 @@
 """Compressing, in memory and to files."""
 
+import contextlib
 import os
+import signal
+import threading
+from collections.abc import Iterator
 from typing import Any, TypeVar, overload
 
 from . import _core, _device
 from ._data import Column, Table, wrap
+from ._errors import IOError
 from ._file import Batches
 from ._import import array_of
 
@@ -30,6 +35,33 @@ def compress(
     return Column(array) if isinstance(data, Column) else wrap(array)
 
 
+@contextlib.contextmanager
+def _keeping_ctrl_c() -> Iterator[None]:
+    """An Arrow stream that runs Python code turns KeyboardInterrupt into a mere error."""
+    usual = signal.default_int_handler
+    if (
+        threading.current_thread() is not threading.main_thread()
+        or signal.getsignal(signal.SIGINT) is not usual
+    ):
+        yield
+        return
+    caught = []
+
+    def note(number: int, frame: Any) -> None:
+        caught.append(number)
+        usual(number, frame)
+
+    signal.signal(signal.SIGINT, note)
+    try:
+        yield
+    except IOError:
+        if not caught:
+            raise
+        raise KeyboardInterrupt from None
+    finally:
+        signal.signal(signal.SIGINT, usual)
+
+
 def write(
     data: Any,
     path: str | os.PathLike[str],
@@ -48,4 +80,5 @@ def write(
         _core.write_array(array_of(data), *rest)
     else:
         device = data._model.device if isinstance(data, Batches) else _device.HOST
-        _core.write_stream(stream(), device, *rest)
+        with _keeping_ctrl_c():
+            _core.write_stream(stream(), device, *rest)

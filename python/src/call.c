@@ -237,15 +237,21 @@ static PyObject *open_device(PyObject *module, PyObject *args)
 
 static PyObject *configure(PyObject *module, PyObject *args)
 {
+    const lf_context_options before = settings;
     uint64_t threads, decoded, retained;
+    lf_context *trial;
 
     if (!PyArg_ParseTuple(args, "O&O&O&", py_to_u64, &threads, py_to_u64, &decoded, py_to_u64,
                           &retained))
         return NULL;
-    settings = (lf_context_options){.size = sizeof settings,
-                                    .threads = threads,
-                                    .max_decoded_bytes = decoded,
-                                    .max_retained_bytes = retained};
+    settings.threads = threads ? threads : before.threads;
+    settings.max_decoded_bytes = decoded ? decoded : before.max_decoded_bytes;
+    settings.max_retained_bytes = retained ? retained : before.max_retained_bytes;
+    if (!(trial = open_context("cpu"))) {
+        settings = before;
+        return NULL;
+    }
+    lf_context_release(trial);
     py_forget_plans();
     for (size_t i = 0; i < MOST_DEVICES; i++) {
         lf_context_release(contexts[i]);

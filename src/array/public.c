@@ -85,7 +85,7 @@ lf_status lf_array_struct(const char *const *names, lf_array *const *fields, siz
         &s, lf_make_struct(&s, names, fields, count, given ? fields[0]->length : 0, NULL), out);
 }
 
-lf_status lf_array_annotate(lf_array *integers, const char *format, lf_array **out, lf_error *err)
+lf_status lf_array_annotated(lf_array *integers, const char *format, lf_array **out, lf_error *err)
 {
     lf_scope s = lf_scope_open(err);
 
@@ -118,12 +118,12 @@ void lf_array_release(lf_array *array)
 
 uint64_t lf_array_length(const lf_array *array)
 {
-    return array->length;
+    return array ? array->length : 0;
 }
 
 size_t lf_array_field_count(const lf_array *array)
 {
-    return array->type->kind == LF_KIND_STRUCT ? array->type->field_count : 0;
+    return array && array->type->kind == LF_KIND_STRUCT ? array->type->field_count : 0;
 }
 
 const char *lf_array_field_name(const lf_array *array, size_t index)

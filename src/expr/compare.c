@@ -91,7 +91,7 @@ lf_array *lf_eval_compare(lf_lowering *l, lf_operator code, lf_operand a, lf_ope
         return NULL;
     if (lf_operand_is_null(&a) || lf_operand_is_null(&b))
         return lf_eval_boolean(l, (lf_operand){0});
-    if (lf_type_is_string(type))
+    if (lf_type_is_bytes(type))
         return lf_eval_text_compare(l, code, a, b);
     if (!column || !locate(column->type, &x[!reversed], &place))
         return compare_columns(l, code, x[0], x[1], type);
@@ -120,7 +120,7 @@ static bool add_member(lf_lowering *l, members *m, const lf_operand *x)
 
     if (x->array || lf_operand_is_null(x))
         return false;
-    if (lf_type_is_string(m->type))
+    if (lf_type_is_bytes(m->type))
         return lf_bytes_add(l->s, m->values, &x->literal.text, sizeof(void *));
     if (locate(m->type, x, &place)) {
         if (place.floor == place.ceiling && lf_range_holds(lf_range_of_type(m->subject->is.type),
@@ -161,7 +161,7 @@ lf_array *lf_eval_in(lf_lowering *l, lf_operand subject, lf_operand *list, size_
 
     if (count == 0)
         return lf_make_numbers(l->s, lf_eval_integer(l, LF_BOOL, false), NULL);
-    if (!column || !(is_exact(m.type) || lf_type_is_float(m.type) || lf_type_is_string(m.type)))
+    if (!column || !(is_exact(m.type) || lf_type_is_float(m.type) || lf_type_is_bytes(m.type)))
         return any_equal(l, subject, list, count);
     m.subject = is_exact(m.type) ? integers_of(l, column, m.type) : column->values;
     for (size_t i = 0; lf_ok(l->s) && i < count; i++) {
@@ -174,7 +174,7 @@ lf_array *lf_eval_in(lf_lowering *l, lf_operand subject, lf_operand *list, size_
         return NULL;
     if (others == count)
         return any_equal(l, subject, list, others);
-    if (lf_type_is_string(m.type))
+    if (lf_type_is_bytes(m.type))
         found = lf_eval_text_in(l, column, LF_ITEMS(*m.values, const char *),
                                 LF_ITEM_COUNT(*m.values, void *));
     else

@@ -139,7 +139,7 @@ lf_array *lf_eval_choice(lf_lowering *l, const lf_expr *expr)
     type = lf_common_type(l, values, count, "choose between");
     if (type && !lf_type_is_fixed_width(type))
         lf_fail_at(l->s, LF_UNSUPPORTED, expr->source, expr->at,
-                   "a conditional cannot give values of %s", lf_type_name(l->s, type));
+                   "if, case and coalesce cannot give values of %s", lf_type_name(l->s, type));
     for (size_t i = count; lf_ok(l->s) && i--;) {
         lf_array *value;
 

@@ -52,6 +52,13 @@ static inline bool lf_type_is_instant(const lf_type *type)
     return type->kind == LF_KIND_DATE || type->kind == LF_KIND_TIMESTAMP;
 }
 
+/* What compares with a string literal. */
+static inline bool lf_type_is_bytes(const lf_type *type)
+{
+    return lf_type_is_string(type) || type->kind == LF_KIND_UUID ||
+           type->kind == LF_KIND_FIXED_BINARY;
+}
+
 #define lf_reject(l, ...)                                                                          \
     (lf_fail_at((l)->s, LF_INVALID, (l)->at->source, (l)->at->at, __VA_ARGS__), NULL)
 

@@ -41,6 +41,10 @@ lf_token lf_advance(lf_parser *p)
 
     p->previous_end = token.end;
     p->token = lf_ok(p->s) ? lf_token_at(p->source->data, token.end) : (lf_token){LF_TOKEN_END};
+    if (lf_token_is(&p->token, "-") && p->source->data[p->token.end] == '-')
+        (void)lf_syntax_error(p, p->token.start,
+                              "'--' starts a comment in SQL, and there are none here; for two "
+                              "minus signs, put a space between them");
     if (p->token.kind == LF_TOKEN_UNCLOSED)
         (void)lf_syntax_error(p, p->token.start, "this quote is never closed");
     return token;
@@ -383,6 +387,11 @@ static lf_select_item parse_item(lf_parser *p)
     if (!lf_expect(p, ")"))
         return item;
     name.size = (size_t)(p->source->data + p->previous_end - name.content);
+    if (lf_token_is(&p->token, "where") || lf_token_is(&p->token, "from") ||
+        lf_token_is(&p->token, "group"))
+        (void)lf_syntax_error(p, p->token.start,
+                              "a query is only a list of aggregates; its condition is given apart, "
+                              "as `where`, and there is no grouping");
     if (lf_accept(p, "as") || p->token.kind == LF_TOKEN_WORD || p->token.kind == LF_TOKEN_NAME) {
         if (p->token.kind != LF_TOKEN_WORD && p->token.kind < LF_TOKEN_NAME)
             lf_unexpected(p, "a name");

@@ -21,7 +21,7 @@ struct lf_ranges {
 lf_range lf_range_of_type(lf_ptype type)
 {
     const size_t bits = 8 * LF_MIN(lf_ptype_size(type), 16) - !lf_is_unsigned(type);
-    const i128 high = (i128)(((u128)1 << bits) - 1);
+    const i128 high = (i128)(~(u128)0 >> (128 - bits));
 
     return (lf_range){lf_is_unsigned(type) ? 0 : -high - 1, high};
 }

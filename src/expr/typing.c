@@ -183,7 +183,7 @@ const lf_type *lf_promote(lf_lowering *l, const lf_type *a, const lf_type *b)
         return NULL;
     if (a->kind == LF_KIND_NULL || b->kind == LF_KIND_NULL)
         return a->kind == LF_KIND_NULL ? b : a;
-    if (lf_type_is_string(a) && lf_type_is_string(b))
+    if (lf_type_is_bytes(a) && lf_type_is_bytes(b))
         return a;
     if (!lf_require_computable(l, a) || !lf_require_computable(l, b))
         return NULL;

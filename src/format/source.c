@@ -135,8 +135,9 @@ static void call_reader(lf_scope *s, const lf_reader *reader, uint64_t offset, s
     cause.message[0] = '\0';
     status = reader->read(reader->user, offset, part.iov_base, part.iov_len, &cause);
     if (status != LF_OK)
-        lf_scope_fail(s, status, "cannot read %zu bytes at offset %" PRIu64 ": %.1000s",
-                      part.iov_len, offset, cause.message[0] ? cause.message : "the reader failed");
+        lf_scope_fail(s, (unsigned)status <= LF_CANCELLED ? status : LF_IO,
+                      "cannot read %zu bytes at offset %" PRIu64 ": %.1000s", part.iov_len, offset,
+                      cause.message[0] ? cause.message : "the reader failed");
 }
 
 bool lf_source_scatter(lf_scope *s, const lf_source *source, uint64_t offset, struct iovec *parts,

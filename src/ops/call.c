@@ -44,7 +44,7 @@ lf_callee *lf_callee_new(lf_scope *s, const lf_function *function)
     if (source) {
         callee->is.name = text = (char *)(callee + 1);
         callee->is.source = text = stpcpy(text, function->name) + 1;
-        memcpy(text, source, strlen(source));
+        memcpy(text, source, strlen(source) + 1);
     }
     return callee;
 }

@@ -197,7 +197,8 @@ static void wait_for(lf_scope *s, lf_plan *plan)
         {LF_FAULT_INDEX, LF_INVALID, "a row index is out of range"},
         {LF_FAULT_DIVISION, LF_ARITHMETIC, "division by zero"},
         {LF_FAULT_OVERFLOW, LF_ARITHMETIC, "overflow: an exact result does not fit its type"},
-        {LF_FAULT_CAPACITY, LF_INVALID, "the result does not fit in the output given"},
+        {LF_FAULT_CAPACITY, LF_INVALID,
+         "the result does not fit in the output or the capacity given"},
         {LF_FAULT_NULL, LF_INVALID, "a tensor cannot hold nulls: fill them first"},
     };
 
@@ -279,5 +280,5 @@ void lf_plan_release(lf_plan *plan)
 
 uint64_t lf_plan_get(const lf_plan *plan, lf_plan_measure measure)
 {
-    return (size_t)measure < LF_COUNT(plan->measures) ? plan->measures[measure] : 0;
+    return plan && (size_t)measure < LF_COUNT(plan->measures) ? plan->measures[measure] : 0;
 }

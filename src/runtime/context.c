@@ -166,12 +166,12 @@ void lf_context_release(lf_context *context)
 
 lf_device lf_context_device(const lf_context *context)
 {
-    return context->device;
+    return context ? context->device : LF_HOST;
 }
 
 const char *lf_context_describe(const lf_context *context)
 {
-    return context->description;
+    return context ? context->description : "";
 }
 
 typedef struct allocation {

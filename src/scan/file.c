@@ -147,22 +147,22 @@ void lf_file_release(lf_file *file)
 
 uint64_t lf_file_rows(const lf_file *file)
 {
-    return file->rows;
+    return file ? file->rows : 0;
 }
 
 uint64_t lf_file_bytes(const lf_file *file)
 {
-    return file->bytes;
+    return file ? file->bytes : 0;
 }
 
 size_t lf_file_column_count(const lf_file *file)
 {
-    return file->type->field_count;
+    return file ? file->type->field_count : 0;
 }
 
 const char *lf_file_column_name(const lf_file *file, size_t index)
 {
-    return index < file->type->field_count ? file->type->fields[index].name : NULL;
+    return index < lf_file_column_count(file) ? file->type->fields[index].name : NULL;
 }
 
 static void fail_not_found(lf_scope *s, const lf_file *file, const char *name)

@@ -1,9 +1,9 @@
-/* lf_file_read. Lowering and planning a large file take as long as its bytes take on the bus, so
- * its columns go in groups, side by side. The largest starts first, and idle threads help it first:
- * its host work then runs while the others are on the bus. */
+/* lf_file_read. Planning the decode of a large file takes as long as its bytes take on the bus, so
+ * its columns go in groups. The largest is loaded first, alone. It is then planned while the others
+ * are on the bus, side by side. */
 #include "scan/load.h"
 
-#include "runtime/context.h"
+#include "sinks/decode.h"
 
 #include <stdlib.h>
 
@@ -29,6 +29,7 @@ typedef struct reading {
     pthread_t caller;
     uint64_t bytes;
     atomic_uint_least64_t bytes_done;
+    lf_array *first; /* that group, loaded */
     size_t group_count;
     group groups[GROUPS + 1];
 } reading;
@@ -88,21 +89,29 @@ static uint64_t rows_for(const reading *r, uint64_t bytes)
     return (uint64_t)((double)bytes / (double)r->bytes * (double)(rows.end - rows.first));
 }
 
-static void read_group(lf_scope *s, void *arg, size_t index, size_t worker)
+static lf_array *load_group(lf_scope *s, reading *r, const group *g)
 {
-    reading *r = arg;
-    group *g = &r->groups[index];
     const uint64_t done = r->bytes_done;
     const lf_progress progress = {&r->request->options,
                                   {rows_for(r, done), rows_for(r, done + g->bytes)},
                                   rows_for(r, r->bytes),
                                   r->caller};
     lf_request own = *r->request;
+    lf_array *table;
 
-    own.projection = own.needed = g->projection;
-    g->decoded = lf_retain(lf_request_decode(
-        s, r->context, &own, lf_request_load(s, r->context, r->file, &own, r->rows, &progress)));
+    own.needed = g->projection;
+    table = lf_request_load(s, r->context, r->file, &own, r->rows, &progress);
     r->bytes_done += g->bytes;
+    return table;
+}
+
+static void read_group(lf_scope *s, void *arg, size_t index, size_t worker)
+{
+    reading *r = arg;
+    group *g = &r->groups[index];
+    lf_array *table = index ? load_group(s, r, g) : r->first;
+
+    g->decoded = lf_retain(lf_decode_now(s, r->context, table, NULL));
 }
 
 static lf_array *read_groups(lf_scope *s, reading *r, const column *columns)
@@ -110,9 +119,8 @@ static lf_array *read_groups(lf_scope *s, reading *r, const column *columns)
     const size_t count = r->request->projection.count;
     const char **names = lf_scope_alloc(s, count, sizeof(void *));
     lf_array **fields = lf_scope_alloc(s, count, sizeof(void *));
-    const lf_progress start = lf_progress_of(r->request);
 
-    if (lf_progress_report(s, &start, 0, 1))
+    if ((r->first = load_group(s, r, &r->groups[0])))
         lf_parallel_for(s, r->context->threads, r->group_count, read_group, r);
     for (size_t g = 0; g < r->group_count; g++) {
         const lf_array *table = r->groups[g].decoded;

@@ -12,7 +12,10 @@ static lf_projection choose_columns(lf_scope *s, const lf_file *file, const char
     bool *chosen = lf_scope_alloc(s, file->type->field_count, sizeof *chosen);
 
     for (size_t i = 0; lf_ok(s) && i < count; i++) {
-        columns[i] = names && lf_given(s, names[i]) ? lf_file_find(s, file, names[i]) : i;
+        columns[i] =
+            names && lf_require(s, names[i], LF_INVALID, "options: columns[%zu] is NULL", i)
+                ? lf_file_find(s, file, names[i])
+                : i;
         if (lf_require(s, !chosen[columns[i]], LF_INVALID, "the column '%s' is chosen twice",
                        file->type->fields[columns[i]].name))
             chosen[columns[i]] = true;
@@ -51,7 +54,8 @@ lf_request lf_request_read(lf_scope *s, const lf_file *file, const lf_scan_optio
     const lf_scan_options *given = &request.options;
 
     if (!lf_given(s, file) || !lf_read_options(s, options, &request.options, sizeof *options) ||
-        (given->column_count && !lf_given(s, given->columns)))
+        !lf_require(s, given->columns || !given->column_count, LF_INVALID,
+                    "options: column_count is set, but columns is NULL"))
         return request;
     request.rows = given->rows ? *given->rows : (lf_range){0, file->rows};
     if (request.rows.first > request.rows.end)

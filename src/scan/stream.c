@@ -89,7 +89,7 @@ static void host_release(struct ArrowArrayStream *stream)
     stream->release = NULL;
 }
 
-lf_status lf_scan_export(lf_scan *scan, struct ArrowArrayStream *out, lf_error *err)
+lf_status lf_scan_export_stream(lf_scan *scan, struct ArrowArrayStream *out, lf_error *err)
 {
     lf_scope s = lf_scope_open(err);
 
@@ -122,7 +122,8 @@ static void device_release(struct ArrowDeviceArrayStream *stream)
     stream->release = NULL;
 }
 
-lf_status lf_scan_export_device(lf_scan *scan, struct ArrowDeviceArrayStream *out, lf_error *err)
+lf_status lf_scan_export_device_stream(lf_scan *scan, struct ArrowDeviceArrayStream *out,
+                                       lf_error *err)
 {
     lf_scope s = lf_scope_open(err);
 

@@ -1,6 +1,7 @@
 /* Decoding arrays into contiguous columns. */
 #pragma once
 
+#include "array/variable.h"
 #include "plan/plan.h"
 
 /* Adds the stores of `array`, an input of `plan`, and returns the decoded array that they fill.
@@ -16,6 +17,11 @@ lf_array *lf_decode_now(lf_scope *s, lf_context *context, lf_array *array, lf_st
 /* variable.c */
 
 lf_array *lf_plan_decode_variable(lf_scope *s, lf_plan *plan, lf_array *array);
+
+/* dictionary.c */
+
+/* The same strings as i32 picks from a pool in which none repeats. The pool is decoded at once. */
+lf_picked lf_distinct_picks(lf_scope *s, lf_plan *plan, lf_picked picked);
 
 /* overlap.c */
 

@@ -145,7 +145,7 @@ static lf_array *plan_strings(lf_scope *s, lf_plan *plan, lf_array *strings, con
 
 static lf_array *plan_dictionary(lf_scope *s, lf_plan *plan, lf_array *strings, lf_node *validity)
 {
-    const lf_picked picked = lf_picks_of(s, strings);
+    lf_picked picked = lf_picks_of(s, strings);
     lf_node *picks;
     lf_array *pool;
 
@@ -153,7 +153,10 @@ static lf_array *plan_dictionary(lf_scope *s, lf_plan *plan, lf_array *strings, 
                     "a dictionary of %" PRIu64 " values is past the reach of 32-bit indices",
                     picked.pool->length))
         return NULL;
-    picks = plan_tree(s, plan, lf_picks_within(s, picked.picks, picked.pool->length, LF_I32));
+    picked = lf_distinct_picks(s, plan, picked);
+    picks = plan_tree(s, plan, picked.picks);
+    if (!lf_ok(s))
+        return NULL;
     pool = plan_strings(
         s, plan, picked.pool,
         rearranged(s, strings->type, strings->type->arrangement & ~(unsigned)LF_DICTIONARIES),

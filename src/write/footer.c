@@ -58,7 +58,6 @@ static lf_bytes *build_layout(lf_scope *s, const lf_contents *contents)
     return out;
 }
 
-/* None for a table with null rows of its own, which its columns' totals would overlook. */
 static lf_bytes *build_statistics(lf_scope *s, const lf_contents *contents)
 {
     const size_t count = lf_column_count(contents->type);
@@ -66,8 +65,6 @@ static lf_bytes *build_statistics(lf_scope *s, const lf_contents *contents)
     lf_cell fields = {4};
     lf_link first;
 
-    if (contents->type->kind == LF_KIND_STRUCT && contents->type->nullable)
-        return NULL;
     lf_build_table(s, out, LF_ROOT_LINK, &fields, 1);
     first = lf_build_links(s, out, fields.link, count);
     for (size_t i = 0; i < count; i++)

@@ -9,17 +9,12 @@ static bool copy_batch(lf_scope *s, lf_context *context, lf_batches from,
                        const struct ArrowSchema *schema, lf_stream stream, lf_writer *writer)
 {
     struct ArrowDeviceArray batch;
-    lf_array *rows;
 
     if (!lf_batches_next(s, from, &batch))
         return false;
     if (from.device && context->gpu)
         lf_gpu_wait(s, context->gpu, stream);
-    rows = lf_import_array(s, context, schema, &batch);
-    if (rows && rows->type->kind == LF_KIND_STRUCT && rows->validity)
-        lf_scope_fail(s, LF_UNSUPPORTED,
-                      "a batch has null rows of its own; make it the one column of a table");
-    lf_writer_append(s, writer, rows);
+    lf_writer_append(s, writer, lf_import_array(s, context, schema, &batch));
     return true;
 }
 
@@ -30,13 +25,8 @@ static lf_status write_batches(lf_context *context, lf_batches from, const char 
     struct ArrowSchema schema = {0};
     const bool given = lf_require(&s, from.host || from.device, LF_INVALID, "batches is NULL");
     const lf_array *empty = given ? lf_batches_start(&s, from, &schema) : NULL;
-    const lf_type *type = empty ? empty->type : NULL;
-    lf_writer *writer;
+    lf_writer *writer = lf_writer_open(&s, context, empty ? empty->type : NULL, path, options);
 
-    /* Producers differ in whether they call a table nullable. */
-    if (type && type->kind == LF_KIND_STRUCT)
-        type = lf_type_nullable(&s, type, false);
-    writer = lf_writer_open(&s, context, type, path, options);
     for (bool more = true; more && lf_ok(&s);) {
         lf_scope step = lf_scope_open(err);
 

@@ -48,9 +48,12 @@ static void finalize(void *self)
     }
 }
 
-lf_writer *lf_writer_open(lf_scope *s, lf_context *context, const lf_type *type, const char *path,
+lf_writer *lf_writer_open(lf_scope *s, lf_context *context, const lf_type *given, const char *path,
                           const lf_compress_options *options)
 {
+    /* Producers differ in whether they call a table nullable. */
+    const lf_type *type =
+        lf_ok(s) && given->kind == LF_KIND_STRUCT ? lf_type_nullable(s, given, false) : given;
     const lf_compressor compressor = lf_compressor_new(s, context, options, LF_USUAL_CHUNK_ROWS);
     const lf_bytes *dtype = lf_build_dtype(s, type);
     const lf_column *columns = lf_columns_of(s, NULL, type);
@@ -208,6 +211,10 @@ static void write_window(lf_scope *s, lf_writer *w)
 
 void lf_writer_append(lf_scope *s, lf_writer *writer, lf_array *rows)
 {
+    if (lf_ok(s) && rows->type->kind == LF_KIND_STRUCT && rows->validity)
+        lf_scope_fail(
+            s, LF_UNSUPPORTED,
+            "a table cannot have null rows of its own; make it the one column of a table");
     for (uint64_t first = 0, count; lf_ok(s) && first < rows->length; first += count) {
         const uint64_t room =
             writer->window_chunks * writer->compressor.chunk_rows - writer->waiting_rows;
@@ -285,11 +292,8 @@ lf_status lf_write(lf_context *context, lf_array *array, const char *path,
 {
     lf_scope s = lf_scope_open(err);
     const lf_type *type = lf_given(&s, array) ? array->type : NULL;
-    lf_writer *writer;
+    lf_writer *writer = lf_writer_open(&s, context, type, path, options);
 
-    if (type && type->kind == LF_KIND_STRUCT)
-        type = lf_type_nullable(&s, type, array->validity != NULL);
-    writer = lf_writer_open(&s, context, type, path, options);
     if (writer && context->gpu)
         lf_gpu_wait(&s, context->gpu, stream);
     if (writer)

@@ -9,7 +9,7 @@ typedef struct lf_writer lf_writer;
 
 /* Checks the options and the type before it creates anything. Unless the writer is finished, the
  * scope removes all trace of it. */
-lf_writer *lf_writer_open(lf_scope *s, lf_context *context, const lf_type *type, const char *path,
+lf_writer *lf_writer_open(lf_scope *s, lf_context *context, const lf_type *given, const char *path,
                           const lf_compress_options *options);
 
 /* Takes rows that are ready on their device. `s` may be a shorter scope than the writer's. */

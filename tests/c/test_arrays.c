@@ -68,10 +68,10 @@ static void decimals_extend_the_sign(void)
     const int64_t wider[] = {-128, -1, -1, -1, -1, -1, -1, -1, 0, 0, 0, 0, 127, 0, 0, 0};
     lf_array *integers = plain(LF_I8, narrow, 4);
 
-    EXPECT(MAKE(lf_array_annotate, integers, "d:15,2"), LF_I128, wide, NULL, 4);
-    EXPECT(MAKE(lf_array_annotate, integers, "d:50,2,256"), LF_I256, wider, NULL, 4);
-    FAILS(lf_array_annotate(integers, "d:99,2", &made, &err), LF_INVALID, "precision 99");
-    FAILS(lf_array_annotate(plain(LF_I64, wide, 4), "tdD", &made, &err), LF_INVALID, "as date");
+    EXPECT(MAKE(lf_array_annotated, integers, "d:15,2"), LF_I128, wide, NULL, 4);
+    EXPECT(MAKE(lf_array_annotated, integers, "d:50,2,256"), LF_I256, wider, NULL, 4);
+    FAILS(lf_array_annotated(integers, "d:99,2", &made, &err), LF_INVALID, "precision 99");
+    FAILS(lf_array_annotated(plain(LF_I64, wide, 4), "tdD", &made, &err), LF_INVALID, "as date");
 }
 
 int main(int argc, char **argv)

@@ -90,7 +90,7 @@ static void booleans_become_bytes_and_nulls_are_refused(void)
     FAILS(lf_export_dlpack_legacy(context, MAKE(lf_array_masked, bits, bits), &legacy, &err),
           LF_INVALID, "has nulls");
     CHECK(legacy == NULL);
-    FAILS(lf_export_dlpack_legacy(context, MAKE(lf_array_annotate, plain(LF_U8, rows, 3), "d:5,2"),
+    FAILS(lf_export_dlpack_legacy(context, MAKE(lf_array_annotated, plain(LF_U8, rows, 3), "d:5,2"),
                                   &legacy, &err),
           LF_UNSUPPORTED, "decimal(5,2)");
 }

@@ -81,7 +81,7 @@ static void references_wrap_before_widening(void)
     const int64_t wide_deltas[] = {0, -1}, wide_limits[] = {INT64_MIN, INT64_MAX};
     lf_array *wrapped = MAKE(lf_array_for, plain(LF_U8, deltas, 3), 250);
 
-    EXPECT(MAKE(lf_array_annotate, wrapped, "i"), LF_I32, widened, NULL, 3);
+    EXPECT(MAKE(lf_array_annotated, wrapped, "i"), LF_I32, widened, NULL, 3);
     EXPECT(MAKE(lf_array_for, plain(LF_I8, deltas, 3), -128), LF_I8, limits, NULL, 3);
     EXPECT(MAKE(lf_array_for, plain(LF_I64, wide_deltas, 2), INT64_MIN), LF_I64, wide_limits, NULL,
            2);

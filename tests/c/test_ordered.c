@@ -378,10 +378,10 @@ static void only_the_whole_sum_of_a_run_must_fit(void)
     FAILS(lf_reduce_by_key(context, keys, values, LF_AGGREGATE_SUM, NULL, NULL, &keys_out,
                            &values_out, &err),
           LF_ARITHMETIC, "overflow");
-    values = MAKE(lf_array_annotate, plain(LF_I128, (i128[]){most, most, -most, -1}, 4), "d:38,2");
+    values = MAKE(lf_array_annotated, plain(LF_I128, (i128[]){most, most, -most, -1}, 4), "d:38,2");
     RUNS(lf_reduce_by_key, context, keys, values, LF_AGGREGATE_SUM, NULL);
     EXPECT(values_out, LF_I128, ((i128[]){most, -1}), NULL, 2);
-    values = MAKE(lf_array_annotate, plain(LF_I128, (i128[]){most, 1, 0, 0}, 4), "d:38,2");
+    values = MAKE(lf_array_annotated, plain(LF_I128, (i128[]){most, 1, 0, 0}, 4), "d:38,2");
     FAILS(lf_reduce_by_key(context, keys, values, LF_AGGREGATE_SUM, NULL, NULL, &keys_out,
                            &values_out, &err),
           LF_ARITHMETIC, "overflow");

@@ -196,7 +196,7 @@ static void only_the_whole_sum_overflows(void)
     const wide most = (wide)UINT64_C(10000000000000000000) * UINT64_C(10000000000000000000) - 1;
     const int64_t signs[] = {INT64_MAX, INT64_MAX, INT64_MIN, INT64_MIN, -1};
     const wide decimals[] = {most, most, most, most, -most, -most, -most, 1};
-    lf_array *array = MAKE(lf_array_annotate, plain(LF_I128, decimals, 8), "d:38,4");
+    lf_array *array = MAKE(lf_array_annotated, plain(LF_I128, decimals, 8), "d:38,4");
 
     EXPECT_ONE(reduce(LF_AGGREGATE_SUM, plain(LF_I64, signs, 5)), LF_I64, int64_t, -3);
     FAILS(execute(prepare_one(LF_AGGREGATE_SUM, plain(LF_I64, signs, 2))), LF_ARITHMETIC,
@@ -300,7 +300,7 @@ static void more_aggregates_than_one_pass_takes(void)
 static void booleans_dates_and_refusals(void)
 {
     lf_array *numbers = plain(LF_I32, (int32_t[]){3, -1, 2}, 3);
-    lf_array *dates = MAKE(lf_array_annotate, numbers, "tdD");
+    lf_array *dates = MAKE(lf_array_annotated, numbers, "tdD");
     lf_plan *plan = reduce_all(booleans((uint8_t[]){1, 0, 1, 1}, 4), NULL);
     const lf_aggregate sums[2] = {LF_AGGREGATE_SUM};
 
@@ -308,8 +308,8 @@ static void booleans_dates_and_refusals(void)
     EXPECT_ONE(RESULT(plan, MIN), LF_BOOL, uint8_t, 0);
     EXPECT_ONE(RESULT(plan, MAX), LF_BOOL, uint8_t, 1);
     EXPECT_ONE(reduce(LF_AGGREGATE_MIN, dates), LF_I32, int32_t, -1);
-    EXPECT_ONE(reduce(LF_AGGREGATE_MEAN, MAKE(lf_array_annotate, numbers, "d:9,2")), LF_F64, double,
-               4.0 / 300);
+    EXPECT_ONE(reduce(LF_AGGREGATE_MEAN, MAKE(lf_array_annotated, numbers, "d:9,2")), LF_F64,
+               double, 4.0 / 300);
     FAILS(lf_prepare_reduce(context, sums, &dates, 1, NULL, &plan, &err), LF_INVALID,
           "sum does not apply to date");
     FAILS(lf_prepare_reduce(context, sums, &numbers, 1, numbers, &plan, &err), LF_INVALID,

@@ -34,7 +34,7 @@ static lf_array *highest_packed(lf_ptype type, unsigned width, int64_t reference
 
 static lf_array *decimal(lf_array *integers)
 {
-    return MAKE(lf_array_annotate, integers, "d:15,2");
+    return MAKE(lf_array_annotated, integers, "d:15,2");
 }
 
 static void decimal_arithmetic_is_narrow_and_unchecked(void)

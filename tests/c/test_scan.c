@@ -119,7 +119,7 @@ static void device_stream(bool broken)
     options.batch_rows = 30000;
     OK(open_remote(&demo, &file));
     OK(lf_scan_open(context, file, &options, &scan, &err));
-    OK(lf_scan_export_device(scan, &stream, &err));
+    OK(lf_scan_export_device_stream(scan, &stream, &err));
     lf_scan_release(scan);
     lf_file_release(file);
     demo.broken = broken;

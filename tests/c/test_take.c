@@ -87,8 +87,8 @@ static void decimals_extend_the_sign(void)
     const int64_t wide[] = {-128, -1, 127, 0}, wider[] = {-128, -1, -1, -1, 127, 0, 0, 0};
     lf_array *integers = plain(LF_I8, (int8_t[]){-128, 127}, 2);
 
-    expect_rows(MAKE(lf_array_annotate, integers, "d:15,2"), LF_I128, wide, 2);
-    expect_rows(MAKE(lf_array_annotate, integers, "d:50,2,256"), LF_I256, wider, 2);
+    expect_rows(MAKE(lf_array_annotated, integers, "d:15,2"), LF_I128, wide, 2);
+    expect_rows(MAKE(lf_array_annotated, integers, "d:50,2,256"), LF_I256, wider, 2);
 }
 
 /* Decoded, these would take 512 TiB. */

@@ -111,7 +111,7 @@ static void new_literals_compile_nothing(void)
 {
     const u8 *values = noise(ROWS);
     lf_array *bytes = plain(LF_U8, values, ROWS);
-    lf_array *table = TABLE(bytes, MAKE(lf_array_annotate, bytes, "d:5,2"));
+    lf_array *table = TABLE(bytes, MAKE(lf_array_annotated, bytes, "d:5,2"));
     static u8 expected[ROWS];
     char text[256];
 
@@ -154,7 +154,7 @@ static void faults_are_raised_only_by_rows_that_count(void)
 
 static lf_array *decimals(i128 first, i128 second)
 {
-    return MAKE(lf_array_annotate, plain(LF_I128, (i128[]){first, second}, 2), "d:38,0");
+    return MAKE(lf_array_annotated, plain(LF_I128, (i128[]){first, second}, 2), "d:38,0");
 }
 
 static void decimals_overflow_at_38_digits(void)

@@ -146,7 +146,7 @@ def test_dictionaries_stay_on_request():
     decoded = arrays.chunked([first, second, first]).arranged(arrays.DICTIONARIES).decoded()
     assert decoded.type == pa.dictionary(pa.int32(), pa.string())
     assert decoded.to_pylist() == ["b", None, "b", "c", "b", "b", None, "b"]
-    assert (len(decoded.dictionary), decoded.dictionary.null_count) == (4, 0)
+    assert (len(decoded.dictionary), decoded.dictionary.null_count) == (3, 0)
     plain = arrays.chunked([first, arrays.of(["d"])]).arranged(arrays.DICTIONARIES)
     assert plain.decoded().equals(pa.array(["b", None, "b", "d"]))
 

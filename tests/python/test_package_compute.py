@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import signal
 import subprocess
 import sys
 
@@ -35,6 +36,32 @@ def test_transform_of_mixed_inputs():
         True,
         False,
     ]
+
+
+def test_numbers_are_named_as_columns_are():
+    a = np.arange(3)
+    for text, inputs in {
+        "a + A": {"A": 10},
+        'abs(a) + "abs"': {"abs": np.array(10)},
+        "t.k + k": {"t": pa.record_batch({"k": a}).to_struct_array(), "k": np.int8(10)},
+    }.items():
+        assert np.asarray(lf.transform(text, a=a, **inputs)).tolist() == [10, 11, 12]
+
+
+def test_ctrl_c_ends_a_write(tmp_path):
+    def batches():
+        yield pa.record_batch({"x": [1]})
+        signal.raise_signal(signal.SIGINT)
+
+    reader = pa.RecordBatchReader.from_batches(pa.schema({"x": pa.int64()}), batches())
+    with pytest.raises(KeyboardInterrupt):
+        lf.write(reader, tmp_path / "out")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_table_with_null_rows_is_not_written(tmp_path):
+    with pytest.raises(lf.UnsupportedError, match="null rows"):
+        lf.write(pa.array([{"a": 1}, None]), tmp_path / "out")
 
 
 def test_transform_keeps_the_shape():

@@ -63,6 +63,10 @@ def test_dictionaries_have_signed_indices(flights, source):
     origin = pa.array(lf.read(flights[1], ["origin"], device=DEVICE, dictionaries=True)["origin"])
     assert origin.type == pa.dictionary(pa.int32(), pa.string())
     assert origin.to_pylist() == source["origin"].to_pylist()
+    twice = lf.read([flights[1]] * 2, "tailnum", device=DEVICE, dictionaries=True)
+    tails = pa.array(twice["tailnum"])
+    assert tails.dictionary == tails.dictionary.unique()
+    assert tails.to_pylist() == source["tailnum"].to_pylist() * 2
 
 
 def test_sources(flights, source):
@@ -125,6 +129,34 @@ def test_batches(flights, source):
     assert [len(batch) for batch in reader] == [10**5] * 3 + [36_776]
     nothing = pa.table(lf.batches(flights[1], where="day > 40", device=DEVICE))
     assert_same_table(nothing, source[:0])
+
+
+def test_spent_or_failed_batches_are_no_clean_end(flights):
+    batches = lf.batches(flights[1], "day", device=DEVICE)
+    pa.table(batches)
+    with pytest.raises(lf.InvalidError, match="read already"):
+        pa.table(batches)
+    file = io.BytesIO(flights[1].read_bytes())
+    batches = lf.batches(file, device=DEVICE)
+    file.truncate(10)
+    for _ in range(2):
+        with pytest.raises(lf.IOError):
+            next(batches)
+
+
+def test_numpy_s_masks_and_scalars():
+    masked = np.ma.array([[1, 2], [3, 4]], mask=[[0, 1], [0, 0]])
+    assert pa.array(lf.Column(masked)).to_pylist() == [[1, None], [3, 4]]
+    column = lf.Column([np.float32(1.5), 2])
+    assert np.asarray(lf.filter(column, list(np.array([True, False])))).tolist() == [1.5]
+    assert len(list(column.shuffled(np.int64(1), seed=np.int64(4), rank=np.int8(0)))) == 2
+
+
+def test_repeated_names():
+    table = lf.Table(pa.table([[1], [2]], names=["a", "a"]))
+    assert np.asarray(table.stack()).tolist() == [[1, 2]]
+    with pytest.raises(lf.InvalidError, match="ambiguous"):
+        table["a"]
 
 
 def test_splits_cover_the_file(flights):

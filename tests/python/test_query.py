@@ -4,7 +4,9 @@ import csv
 import decimal
 import io
 import math
+import uuid
 
+import pyarrow as pa
 import pytest
 from helpers import capi
 
@@ -83,6 +85,8 @@ def test_several_files_and_names(flights):
         ("distance", None, "not 'distance' (at character 1)\n    distance\n    ^"),
         ("count(*)", "distance + 1", "expected a condition"),
         ("count(*)", "origin = dest", "must be a literal"),
+        ("count(*)", "month > 1 -- day", "comment in SQL"),
+        ("sum(day) where day > 1", None, "its condition is given apart"),
         ("sum(1 % (month - 1))", None, "division by zero"),
         ("sum(month + 9000000000000000000)", None, "overflow"),
     ],
@@ -91,3 +95,16 @@ def test_mistakes(flights, select, where, words):
     done = query([flights[1]], select, where)
     assert (done.returncode, done.stdout) == (1, "")
     assert words in done.stderr
+
+
+def test_bytes_and_uuids_are_written_as_they_are_shown(write_vortex):
+    ids = [uuid.UUID(int=7**n) for n in range(40)]
+    table = {"id": pa.array([i.bytes for i in ids], pa.uuid()), "blob": [i.bytes[-2:] for i in ids]}
+    path = write_vortex(pa.table(table | {"n": range(40)}))
+    for where, expected in {
+        f"id = '{ids[30]}'": "30",
+        f"id in ('{ids[3].hex.upper()}', '{ids[4]}')": "7",
+        "blob = '\\x0007'": "1",
+    }.items():
+        assert query([path], "sum(n)", where).stdout.split() == ["sum(n)", expected]
+    assert "not a UUID" in query([path], "sum(n)", "id = 'abcd'").stderr

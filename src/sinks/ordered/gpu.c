@@ -3,12 +3,11 @@
 #include "sinks/ordered/ordered.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define MOST_BLOCKS (UINT64_C(1) << 31)
 #define THREAD_BYTES 128 /* staged by each thread */
-#define AHEAD_BYTES ((uint64_t)3 << 20)
+#define AHEAD_BYTES ((uint64_t)4 << 20)
 #define SMALL_BYTES ((uint64_t)8 << 20)
 
 /* All shapes of a pass have blocks of the same rows, which are the leaves of one chain. */
@@ -64,8 +63,8 @@ static const char *class_of(const lf_ordered *job)
 static void lay_out(layout *l, const lf_pass *pass, const lf_ordered *job, size_t row_bytes)
 {
     const char *fold = class_of(job);
-    unsigned rows = 128;
-    const char *forced = getenv("LANEFOLD_ORDERED");
+    const bool has_wide_sums = job->fold && job->fold->sum_size > 8 && fold == job->fold->name;
+    unsigned rows = 128, resident = has_wide_sums ? 1024 : 1280; /* threads of a multiprocessor */
 
     l->threads = 256;
     for (size_t i = 0; i < lf_pass_group_count(pass); i++)
@@ -73,24 +72,17 @@ static void lay_out(layout *l, const lf_pass *pass, const lf_ordered *job, size_
             l->threads = 128;
     while (rows * row_bytes > THREAD_BYTES || (job->fold && rows > 32))
         rows /= 2;
+    if (job->key_count && l->threads == 256 && rows == 8 && row_bytes <= 12) {
+        l->threads = 128; /* more, longer blocks fill the shared memory that these would leave */
+        rows = 16;
+        resident = 1024;
+    }
     if (pass->rows * row_bytes < SMALL_BYTES) /* so that all multiprocessors get a block */
         rows = LF_MAX(rows / 4, LF_MIN(rows, 4));
     l->share = LF_MIN(rows, job->fold && !job->key_count ? 32 : 16);
     l->strips = job->fold ? 1 : rows / l->share;
-    l->min_blocks =
-        (job->fold && job->fold->sum_size > 8 && fold == job->fold->name ? 1024 : 1280) /
-        l->threads;
+    l->min_blocks = resident / l->threads;
     l->args.ahead = AHEAD_BYTES / row_bytes / 1024 * 1024;
-    if (forced) {
-        unsigned bytes = 0, share = 0, ahead = 0;
-
-        sscanf(forced, "%u,%u,%u,%u,%u", &l->threads, &bytes, &share, &l->min_blocks, &ahead);
-        rows = bytes / (unsigned)row_bytes;
-        for (l->share = share; l->share > rows || (!job->fold && rows % l->share);)
-            l->share /= 2;
-        l->strips = job->fold ? 1 : rows / l->share;
-        l->args.ahead = ((uint64_t)ahead << 20) / row_bytes / 1024 * 1024;
-    }
     snprintf(l->name, sizeof l->name, "Ordered<%zu, %zu, %s, %s%s, %d, %s, %d, %d, %u, %u>",
              job->column_count, job->key_count, fold, l->input ? l->input : fold,
              l->input ? "" : "::Value", job->is_exclusive,

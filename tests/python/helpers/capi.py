@@ -191,7 +191,7 @@ class File:
     def stream(self, **options):
         stream = _arrow_struct()
         with self._scan(_options(**options)) as scan:
-            _call("lf_scan_export", scan, stream)
+            _call("lf_scan_export_stream", scan, stream)
         return pa.RecordBatchReader._import_from_c(c.addressof(stream))
 
     def splits(self, most, **options):
