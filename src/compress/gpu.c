@@ -101,7 +101,7 @@ static void measure(lf_scope *s, lf_batch *batch, lf_job *const *jobs, size_t co
                     (lf_span){.target = readings, .mode = orders[i].order});
     }
     lf_plan_launch(s, pass, &sink);
-    launch(s, batch, "#include \"compress/survey.cuh\"\n", count, 256, orders);
+    launch(s, batch, "#include \"compress/survey.cuh\"\n", count, LF_MOST_SAMPLES, orders);
     lf_batch_wait(s, batch);
     for (size_t i = 0; lf_ok(s) && i < count; i++)
         lf_job_learn(jobs[i], &orders[i].profile, &orders[i].report);

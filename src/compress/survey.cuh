@@ -12,13 +12,18 @@ extern "C" __global__ void __launch_bounds__(LF_MOST_SAMPLES)
     __shared__ lf_survey survey;
     __shared__ lf_readings readings;
     lf_survey_order &order = orders[blockIdx.x];
-    const u64 *const from = (const u64 *)order.readings;
+    const lf_readings &from = *order.readings;
     const u32 rows = order.rows, size = order.size, key_order = order.order;
-    const u32 zones = order.wants_zones ? (rows - 1) / LF_ZONE_ROWS + 1 : 0;
-    const u32 samples = order.wants_sample ? rows >> lf_sample_shift(rows) : 0;
+    const u32 all_zones = (rows - 1) / LF_ZONE_ROWS + 1,
+              all_samples = rows >> lf_sample_shift(rows);
+    const u32 zones = order.wants_zones ? all_zones : 0;
+    const u32 samples = order.wants_sample ? all_samples : 0;
 
-    LF_SHARED_FOR(i, sizeof readings / sizeof(u64)) {
-        ((u64 *)&readings)[i] = from[i];
+    LF_SHARED_FOR(i, all_zones)
+        readings.zones[i] = from.zones[i];
+    LF_SHARED_FOR(i, all_samples) {
+        readings.sample[i] = from.sample[i];
+        readings.changed[i] = from.changed[i];
     }
     block_sync();
     lf_survey_take(&survey, &readings, rows, size, key_order);

@@ -56,8 +56,10 @@ struct Marks {
             LF_UNROLL
             for (u32 b = 0; b < BATCH; b++) {
                 const u32 k = least(base + 32 * b, count - 1);
-                disorder |= before[b] >= key[b] && (k || low);
-                if (base + 32 * b < count)
+                const bool ascends = before[b] < key[b] || !(k || low);
+
+                disorder |= !ascends;
+                if (base + 32 * b < count && ascends)
                     visit(k, i32(u32(key[b]) - u32(origin)), fetched[b]);
             }
         }

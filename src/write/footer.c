@@ -106,12 +106,10 @@ lf_bytes *lf_build_ending(lf_scope *s, const lf_contents *contents)
     const lf_bytes *const parts[] = {contents->dtype, build_layout(s, contents),
                                      build_statistics(s, contents), build_footer(s, contents)};
     lf_bytes *out = lf_bytes_new(s), *postscript = lf_build_start(s);
-    lf_cell cells[] = {{4}, {4}, lf_link_if(parts[2]), {4}};
+    lf_cell cells[] = {{4}, {4}, {4}, {4}};
 
     lf_build_table(s, postscript, LF_ROOT_LINK, cells, LF_COUNT(cells));
     for (size_t i = 0; lf_ok(s) && i < LF_COUNT(parts); i++) {
-        if (!parts[i])
-            continue;
         lf_bytes_add(s, out, NULL, (0 - (contents->size + out->size)) % (1 << ALIGNMENT_BITS));
         lf_build_table(
             s, postscript, cells[i].link,

@@ -68,12 +68,13 @@ static lf_array *array_of(column c)
 static lf_array *mixed(column c)
 {
     const size_t size = size_of(c.type);
-    lf_array *chunks[9];
+    enum { CHUNKS = 9 };
+    lf_array *chunks[CHUNKS];
 
-    for (size_t i = 0, at = 0, rows; i < COUNT(chunks); i++, at += rows) {
+    for (size_t i = 0, at = 0, rows; i < CHUNKS; i++, at += rows) {
         const uint8_t *values = c.values + at * size;
 
-        rows = i + 1 == COUNT(chunks) ? c.rows - at : i == 4 ? 1 : random_bits() % (c.rows / 8);
+        rows = i + 1 == CHUNKS ? c.rows - at : i == 4 ? 1 : random_bits() % (c.rows / 8);
         chunks[i] = MAKE(lf_array_wrap, c.type,
                          on_device(values, rows * size, i % 3 == 1 ? size : 0), rows);
         if (i % 3 == 2) {
@@ -82,7 +83,7 @@ static lf_array *mixed(column c)
             chunks[i] = MAKE(lf_array_dict, codes, chunks[i]);
         }
     }
-    return with_nulls(MAKE(lf_array_chunked, chunks, COUNT(chunks)), c);
+    return with_nulls(MAKE(lf_array_chunked, chunks, CHUNKS), c);
 }
 
 static bool is_valid(column c, size_t row)

@@ -156,7 +156,7 @@ static atomic_size_t in_use, peak;
 
 static void *allocate(void *user, size_t bytes)
 {
-    const size_t now = in_use += bytes;
+    const size_t now = atomic_fetch_add(&in_use, bytes) + bytes;
 
     for (size_t seen = peak; seen < now && !atomic_compare_exchange_weak(&peak, &seen, now);)
         continue;

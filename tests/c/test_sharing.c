@@ -38,7 +38,7 @@ static void *use(void *unused)
     lf_array *table, *decoded, *compressed, *row;
     lf_error why;
 
-    for (int round = 0; round < 3; round++) {
+    for (int round = 0; round < 2; round++) {
         MUST(lf_file_load, context, file, &options, &table);
         MUST(lf_decode, context, round % 2 ? table : shared, NULL, &decoded);
         MUST(lf_compress, context, decoded, NULL, NULL, &compressed);

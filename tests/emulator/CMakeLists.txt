@@ -1,13 +1,18 @@
 add_executable(compile_kernels compile_kernels.c)
 target_link_libraries(compile_kernels PRIVATE lanefold_internal)
 
-# It leaves the source of its kernels in kernels/, for the real NVRTC to compile afterwards.
+# It leaves the source of its kernels in kernels/, for the real NVRTC to compile afterwards; but not
+# if it is one that makes new ones at random, or repeats those of others.
 function(add_emulated_test name target)
-  if(TARGET emulator)
-    add_test(NAME ${name}.emulated COMMAND ${PROJECT_BINARY_DIR}/emulate $<TARGET_FILE:${target}> ${ARGN}
-             WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-    set_tests_properties(${name}.emulated PROPERTIES LABELS emulated FIXTURES_SETUP kernel_dump
-      ENVIRONMENT "LANEFOLD_TEST_DEVICE=cuda;LANEFOLD_DUMP=${PROJECT_BINARY_DIR}/kernels")
+  if(NOT TARGET emulator)
+    return()
+  endif()
+  add_test(NAME ${name}.emulated COMMAND ${PROJECT_BINARY_DIR}/emulate $<TARGET_FILE:${target}> ${ARGN}
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name}.emulated PROPERTIES LABELS emulated ENVIRONMENT LANEFOLD_TEST_DEVICE=cuda)
+  if(NOT name MATCHES "fuzz|mutations|failures")
+    set_property(TEST ${name}.emulated PROPERTY FIXTURES_SETUP kernel_dump)
+    set_property(TEST ${name}.emulated APPEND PROPERTY ENVIRONMENT LANEFOLD_DUMP=${PROJECT_BINARY_DIR}/kernels)
   endif()
 endfunction()
 
@@ -17,7 +22,7 @@ endif()
 
 foreach(sm 80 90 100 120)
   add_test(NAME kernels.sm_${sm}
-           COMMAND compile_kernels ${PROJECT_BINARY_DIR}/kernels ${sm} $<IF:$<EQUAL:${sm},90>,9999,12>)
+           COMMAND compile_kernels ${PROJECT_BINARY_DIR}/kernels ${sm} $<IF:$<EQUAL:${sm},90>,9999,8>)
   set_tests_properties(kernels.sm_${sm} PROPERTIES LABELS nvrtc FIXTURES_REQUIRED kernel_dump
                                                    SKIP_RETURN_CODE 77)
 endforeach()

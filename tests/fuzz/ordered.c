@@ -201,8 +201,7 @@ static rows prefix_sums(trial *t, job *j, const rows *values, lf_prefix_sum_opti
         const total before = sum;
 
         add_row(&sum, values, i);
-        if (!put_total(options.exclusive ? &before : &sum, LF_AGGREGATE_SUM, &sums, i) &&
-            !values->null[i])
+        if (!put_total(options.exclusive ? &before : &sum, LF_AGGREGATE_SUM, &sums, i))
             j->status = LF_ARITHMETIC;
         sums.null[i] = values->null[i];
     }

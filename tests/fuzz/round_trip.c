@@ -47,7 +47,7 @@ void fuzz_write(trial *t)
         char path[] = "/tmp/lanefold-fuzz-XXXXXX";
         lf_array *array = lower(t, node), **table;
         lf_status status;
-        lf_file *file;
+        lf_file *file = NULL;
 
         close(mkstemp(path));
         status = lf_write(t->on->context, array, path, &options, t->on->stream, &t->err);

@@ -90,6 +90,8 @@ def test_matrices(tmp_path):
 
 
 def test_a_thousand_reads_leak_nothing():
+    """Free memory is the whole card's, so no other process may be using it."""
+
     def free_after(reads):
         for _ in range(reads):
             torch.from_dlpack(lf.read(SAMPLE, device="cuda")["distance"])

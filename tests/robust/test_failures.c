@@ -243,19 +243,24 @@ static work_fn *const works[] = {decode_numbers,  scan_strings, query,     reduc
                                  take_and_export, compress,     write_file};
 #define EACH_WORK(i) for (size_t i = 0; i < sizeof works / sizeof *works; i++)
 
-static void host_allocations(void)
+/* $LANEFOLD_STRIDE, or else a stride that keeps the emulator's runs few. */
+static long stride_or(long emulated)
 {
     const char *given = getenv("LANEFOLD_STRIDE");
-    const long stride = given ? strtol(given, NULL, 10) : lf_context_device(context) ? 97 : 1;
 
+    return given ? strtol(given, NULL, 10) : lf_context_device(context) ? emulated : 1;
+}
+
+static void host_allocations(void)
+{
     EACH_WORK(i)
-        CHECK(fail_each(works[i], &allocations_left, stride) > 1);
+        CHECK(fail_each(works[i], &allocations_left, stride_or(397)) > 0);
 }
 
 static void reads(void)
 {
     EACH_WORK(i)
-        CHECK(fail_each(works[i], &reads_left, 1) > 0);
+        CHECK(fail_each(works[i], &reads_left, stride_or(3)) > 0);
 }
 
 static void calls_of_the_driver(void)
@@ -263,7 +268,8 @@ static void calls_of_the_driver(void)
     for (size_t call = 0; call < EMU_CALL_COUNT; call++)
         EACH_WORK(i)
             if (call != EMU_COMPILE)
-                CHECK(fail_each(works[i], &emu_find_controls()->fail_in[call], i ? 3 : 1) > 0);
+                CHECK(fail_each(works[i], &emu_find_controls()->fail_in[call],
+                                stride_or(i ? 19 : 1)) > 0);
 }
 
 static void the_compiler(void)

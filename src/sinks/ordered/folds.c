@@ -68,7 +68,7 @@
     {#name, sizeof(Sum), merge_##name, add_##name, scan_##name, close_##name},
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-LF_FOLDS(DEFINE)
+LF_FOLDS(DEFINE) /* NOLINT(bugprone-branch-clone): integers flip alike, whatever their sign */
 
 const lf_run_fold *lf_run_fold_named(const char *kind, const char *type)
 {

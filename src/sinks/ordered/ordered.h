@@ -44,7 +44,7 @@ typedef struct lf_ordered {
     lf_node *input_count; /* one u64, or NULL */
 } lf_ordered;
 
-void lf_plan_ordered(lf_scope *s, lf_plan *plan, const lf_ordered *job);
+void lf_plan_ordered(lf_scope *s, lf_plan *plan, const lf_ordered *given);
 
 /* Has the running sums of `tree` written to `target`, in the same type: exact or a fault for
  * integers, and repeatable for f32 and f64. `target` may be where `tree` is stored. */
