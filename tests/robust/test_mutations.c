@@ -49,9 +49,8 @@ static void mutate(uint8_t *data, size_t size)
 static void survive_damage_to(const char *path)
 {
     const char *given = getenv("LANEFOLD_MUTATIONS");
-    const unsigned long count = given                        ? strtoul(given, NULL, 10)
-                                : lf_context_device(context) ? 8
-                                                             : 500;
+    const unsigned long usual = lf_context_device(context) ? 8 : 500; /* a GPU compiles anew */
+    const unsigned long count = given ? strtoul(given, NULL, 10) : usual;
     lf_context *wary = open_wary_context(lf_context_device(context) ? "cuda" : "cpu");
     size_t size, refused = 0;
     const uint8_t *good = read_file(path, &size);

@@ -100,6 +100,7 @@ lf_node *lf_room_place(lf_scope *s, lf_room *room, lf_ptype type, void *given, v
     *target = own_memory(s, stored);
     if (type == LF_BOOL) {
         *target = lf_plan_scratch(s, room->plan, room->job.capacity);
+        lf_plan_clear(s, room->plan, *target, room->job.capacity); /* all of it is packed */
         store_later(s, room,
                     lf_node_cast(s, lf_node_over(s, room->plan, LF_U8, *target, room->job.capacity),
                                  LF_BOOL),
