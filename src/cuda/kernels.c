@@ -97,13 +97,13 @@ static void build(lf_scope *s, void *arg, size_t index, size_t worker)
     const char *source = work->sources[work->missing[index]];
     lf_bytes *key = lf_bytes_new(s), *image = lf_bytes_new(s);
 
-    dump(source, "cu", source, strlen(source));
     lf_bytes_print(s, key, "%s\n%s", gpu->target.identity, source);
     if (lf_ok(s) && !lf_cache_get(s, gpu->cache_path, key->data, image) &&
         lf_nvrtc_compile(s, &gpu->target, source, image)) {
         lf_cache_put(gpu->cache_path, key->data, image);
         work->compiled++;
     }
+    dump(source, lf_ok(s) ? "cu" : "failed", source, strlen(source));
     if (!lf_ok(s))
         return;
     dump(source, gpu->target.is_ptx ? "ptx" : "cubin", image->data, image->size);

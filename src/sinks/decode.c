@@ -25,17 +25,21 @@ static lf_node *store_anew(lf_scope *s, lf_plan *plan, lf_node *tree)
     return store_in(s, plan, tree, lf_plan_buffer(s, plan, bytes_written(tree)));
 }
 
+static bool fits(lf_scope *s, const lf_node *tree, const void *data, size_t bytes)
+{
+    return !data || (lf_require(s, bytes >= bytes_written(tree), LF_INVALID,
+                                "the output has %zu bytes, and the result takes %" PRIu64, bytes,
+                                bytes_written(tree)) &&
+                     lf_require(s, tree->is.type != LF_BOOL || (uintptr_t)data % 8 == 0, LF_INVALID,
+                                "an output bitmap must be aligned to 8 bytes"));
+}
+
 static lf_node *store_given(lf_scope *s, lf_plan *plan, lf_node *tree, void *data, size_t bytes)
 {
     if (!lf_ok(s) || !tree)
         return NULL;
     if (!data)
         return store_anew(s, plan, tree);
-    if (bytes < bytes_written(tree))
-        return lf_fail(s, LF_INVALID, "the output has %zu bytes, and the result takes %" PRIu64,
-                       bytes, bytes_written(tree));
-    if (tree->is.type == LF_BOOL && (uintptr_t)data % 8)
-        return lf_fail(s, LF_INVALID, "an output bitmap must be aligned to 8 bytes");
     return store_in(s, plan, tree,
                     lf_buffer_wrap(s, (lf_memory){data, bytes, .device = plan->context->device}));
 }
@@ -52,6 +56,9 @@ static lf_array *decode_into(lf_scope *s, lf_plan *plan, const lf_array *array, 
                     lf_type_name(s, array->type)))
         return NULL;
     if (out.validity && !(validity = lf_validity_of(s, array)))
+        return NULL;
+    if (!fits(s, values, out.values, out.values_bytes) ||
+        !fits(s, validity, out.validity, out.validity_bytes))
         return NULL;
     width = values->is.type == LF_BOOL ? 0 : lf_ptype_size(values->is.type);
     for (size_t i = 0; i < 2; i++) {

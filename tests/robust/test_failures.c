@@ -263,13 +263,19 @@ static void reads(void)
         CHECK(fail_each(works[i], &reads_left, stride_or(3)) > 0);
 }
 
+/* Not every work makes every kind of call. */
 static void calls_of_the_driver(void)
 {
-    for (size_t call = 0; call < EMU_CALL_COUNT; call++)
+    for (size_t call = 0; call < EMU_CALL_COUNT; call++) {
+        long failures = 0;
+
+        if (call == EMU_COMPILE)
+            continue;
         EACH_WORK(i)
-            if (call != EMU_COMPILE)
-                CHECK(fail_each(works[i], &emu_find_controls()->fail_in[call],
-                                stride_or(i ? 19 : 1)) > 0);
+            failures +=
+                fail_each(works[i], &emu_find_controls()->fail_in[call], stride_or(i ? 19 : 1));
+        CHECK(failures > 0);
+    }
 }
 
 static void the_compiler(void)
