@@ -13,6 +13,7 @@ import subprocess
 import sys
 import sysconfig
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from results import markdown
@@ -23,7 +24,11 @@ class Kernel:
     name: str
     registers: int
     local_bytes: int
-    code: list[str]
+    cubin: Path
+
+    @cached_property
+    def code(self) -> list[str]:
+        return normalise(cuobjdump("-sass", self.cubin))
 
 
 def cuobjdump(flag: str, cubin: Path) -> str:
@@ -55,21 +60,17 @@ def read(folder: Path) -> dict[str, Kernel]:
         while name in kernels:
             name += "'"
         local_bytes = int(usage["STACK"]) + int(usage["LOCAL"])
-        code = normalise(cuobjdump("-sass", cubin))
-        kernels[name] = Kernel(name, int(usage["REG"]), local_bytes, code)
+        kernels[name] = Kernel(name, int(usage["REG"]), local_bytes, cubin)
     return kernels
 
 
 def spills(kernel: Kernel) -> bool:
-    return any(re.search(r"\b(STL|LDL)\b", line) for line in kernel.code)
+    return kernel.local_bytes > 0 and any(re.search(r"\b(STL|LDL)\b", line) for line in kernel.code)
 
 
 def list_one(kernels: dict[str, Kernel], allowed: str) -> int:
-    rows = [
-        [f"`{k.name[:160]}`", str(k.registers), str(k.local_bytes), str(len(k.code))]
-        for k in kernels.values()
-    ]
-    print(markdown(["Kernel", "Registers", "Local bytes", "Instructions"], rows))
+    rows = [[f"`{k.name[:160]}`", str(k.registers), str(k.local_bytes)] for k in kernels.values()]
+    print(markdown(["Kernel", "Registers", "Local bytes"], rows))
     spilling = [k for k in kernels.values() if spills(k) and not re.search(allowed, k.name)]
     for kernel in spilling:
         print(f"spills: {kernel.name}", file=sys.stderr)
@@ -78,7 +79,11 @@ def list_one(kernels: dict[str, Kernel], allowed: str) -> int:
 
 def compare(before: dict[str, Kernel], after: dict[str, Kernel], show_diff: bool) -> int:
     pairs = [(before[name], after[name]) for name in after if name in before]
-    changed = [(old, new) for old, new in pairs if old != new]
+    changed = [
+        (old, new)
+        for old, new in pairs
+        if (old.registers, old.local_bytes, old.code) != (new.registers, new.local_bytes, new.code)
+    ]
     rows = [
         [
             f"`{new.name[:160]}`",

@@ -28,13 +28,9 @@ template <u32 CODEC> struct Expand {
     /* `token` is zero past its size, so only the words that it has a part in are touched. */
     LF_FN static void place(const Spool &spool, u32 at, const Token &token)
     {
-        u32 *const words = (u32 *)spool.stage + (at + 3) / 4;
-
         LF_UNROLL
         for (u32 k = 0; k <= WORDS; k++)
-            if (const u32 word =
-                    funnel_right(k ? token[k - 1] : 0, k < WORDS ? token[k] : 0, 0 - 8 * at))
-                atomic_or(words + k - 1, word);
+            spool.merge(at, k, k ? token[k - 1] : 0, k < WORDS ? token[k] : 0);
     }
 
     LF_FN static Items<u32, DEPTH> load_codes(const Code *codes, u32 count)

@@ -34,10 +34,19 @@ struct Batch {
     /* Where a row of the tile goes. Rows outside the batch are empty. */
     LF_FN u64 offset(const lf_fill &fill, u32 row) const
     {
-        const u64 index = origin + least(greatest(row, first), end);
+        return fill.offsets.size == 4 ? low_offset(fill, row) : load((const u64 *)key(fill, row));
+    }
 
-        return fill.offsets.size == 4 ? load((const u32 *)fill.offsets.data + index)
-                                      : load((const u64 *)fill.offsets.data + index);
+    /* Enough for the size of a row, which has 32 bits. */
+    LF_FN u32 low_offset(const lf_fill &fill, u32 row) const
+    {
+        return load((const u32 *)key(fill, row));
+    }
+
+    LF_FN const u8 *key(const lf_fill &fill, u32 row) const
+    {
+        return (const u8 *)fill.offsets.data + origin * fill.offsets.size +
+               least(greatest(row, first), end) * u32(fill.offsets.size);
     }
 };
 
@@ -100,6 +109,14 @@ struct Spool {
             drain();
         tail += size;
         return tail - size;
+    }
+
+    /* For words that start at byte `at`, which may be up to 3 before the stage, ORs in what lies
+     * between their words k - 1 and k. Zero bytes touch nothing. */
+    LF_FN void merge(u32 at, u32 k, u32 low, u32 high) const
+    {
+        if (const u32 word = funnel_right(low, high, 0 - 8 * at))
+            atomic_or((u32 *)stage + (at + 3) / 4 + k - 1, word);
     }
 
     /* Writes all whole vectors, and moves the rest to the front. */

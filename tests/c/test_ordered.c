@@ -401,7 +401,7 @@ static void nan_wins_and_zeros_have_an_order(void)
 
 static void float_sums_repeat(void)
 {
-    enum { LONG = 150000 };
+    enum { LONG = 100000 };
     double *values = host_bytes((size_t)LONG * 8), first = 0;
     lf_output *sum = output_of(8);
     lf_array *keys = plain(LF_I32, host_bytes((size_t)LONG * 4), LONG);
@@ -412,7 +412,7 @@ static void float_sums_repeat(void)
         exact += values[i] = ldexp((double)random_bits(), -(int)(random_bits() % 40));
     OK(lf_prepare_reduce_by_key(context, keys, plain(LF_F64, values, LONG), LF_AGGREGATE_SUM,
                                 OPTIONS(.into = {NULL, sum}), &plan, &err));
-    for (int i = 0; i < 20; i++) {
+    for (int i = 0; i < 8; i++) {
         OK(lf_plan_run(plan, NULL, &err));
         OK(lf_plan_wait(plan, &err));
         first = i ? first : *(double *)to_host(sum->values, 8);

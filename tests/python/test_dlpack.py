@@ -47,8 +47,11 @@ def test_types_and_strides_pass_both_ways(form, dtype):
     assert sys.getrefcount(whole) == references
 
 
-def test_only_the_librarys_own_memory_is_writable():
+def test_read_only_memory_stays_so():
     values = np.arange(5)
+    with imported(values, "") as array:
+        assert exported(array, "").flags.writeable
+    values.flags.writeable = False
     with imported(values, "") as array:
         shared = exported(array, "")
         assert np.shares_memory(shared, values)
