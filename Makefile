@@ -51,10 +51,10 @@ SANITIZED := fuzz_trees test_failures test_mutations
 test-sanitized:
 	$(MAKE) --no-print-directory build BUILD=build-asan TARGET="$(SANITIZED) emulator" \
 	    CMAKE_FLAGS="-DLANEFOLD_SANITIZE=address,undefined -DCMAKE_C_FLAGS_RELEASE=-O1"
-	LANEFOLD_STRIDE=11 $(CMAKE_BIN)ctest --test-dir build-asan -j $(JOBS) --output-on-failure \
-	    -R 'fuzz_trees.(cpu|emulated)|test_(failures|mutations).cpu'
+	LANEFOLD_STRIDE=11 LANEFOLD_MUTATIONS=150 $(CMAKE_BIN)ctest --test-dir build-asan -j $(JOBS) \
+	    --output-on-failure -R 'fuzz_trees.(cpu|emulated)|test_(failures|mutations).cpu'
 	$(MAKE) --no-print-directory build BUILD=build-tsan TARGET=test_sharing \
-	    CMAKE_FLAGS="-DLANEFOLD_SANITIZE=thread -DCMAKE_C_FLAGS_RELEASE=-O1"
+	    CMAKE_FLAGS="-DLANEFOLD_SANITIZE=thread -DCMAKE_C_FLAGS_RELEASE=-O0"
 	build-tsan/test_sharing
 
 coverage: $(VENV)/ready

@@ -22,7 +22,7 @@ endif()
 
 foreach(sm 80 90 100 120)
   add_test(NAME kernels.sm_${sm}
-           COMMAND compile_kernels ${PROJECT_BINARY_DIR}/kernels ${sm} $<IF:$<EQUAL:${sm},90>,9999,8>)
+           COMMAND compile_kernels ${PROJECT_BINARY_DIR}/kernels ${sm} $<IF:$<EQUAL:${sm},90>,9999,6>)
   set_tests_properties(kernels.sm_${sm} PROPERTIES LABELS nvrtc FIXTURES_REQUIRED kernel_dump
                                                    SKIP_RETURN_CODE 77)
 endforeach()

@@ -12,6 +12,7 @@ from helpers.capi import ROOT
 def test_the_wheel_stands_alone(tmp_path):
     pytest.importorskip("build")
     clean = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    clean["CMAKE_ARGS"] = "-DCMAKE_C_FLAGS_RELEASE=-O0"  # optimising would take most of the time
 
     def run(*command):
         return subprocess.check_output(command, cwd=tmp_path, env=clean, text=True)

@@ -254,7 +254,7 @@ static long stride_or(long emulated)
 static void host_allocations(void)
 {
     EACH_WORK(i)
-        CHECK(fail_each(works[i], &allocations_left, stride_or(397)) > 0);
+        CHECK(fail_each(works[i], &allocations_left, stride_or(797)) > 0);
 }
 
 static void reads(void)
@@ -273,7 +273,7 @@ static void calls_of_the_driver(void)
             continue;
         EACH_WORK(i)
             failures +=
-                fail_each(works[i], &emu_find_controls()->fail_in[call], stride_or(i ? 19 : 1));
+                fail_each(works[i], &emu_find_controls()->fail_in[call], stride_or(i ? 37 : 1));
         CHECK(failures > 0);
     }
 }

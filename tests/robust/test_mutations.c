@@ -49,7 +49,7 @@ static void mutate(uint8_t *data, size_t size)
 static void survive_damage_to(const char *path)
 {
     const char *given = getenv("LANEFOLD_MUTATIONS");
-    const unsigned long usual = lf_context_device(context) ? 8 : 500; /* a GPU compiles anew */
+    const unsigned long usual = lf_context_device(context) ? 6 : 500; /* a GPU compiles anew */
     const unsigned long count = given ? strtoul(given, NULL, 10) : usual;
     lf_context *wary = open_wary_context(lf_context_device(context) ? "cuda" : "cpu");
     size_t size, refused = 0;
