@@ -21,63 +21,55 @@ LF_FN void warp_copy(u8 *to, const u8 *from, u64 size)
     }
 }
 
-/* The aligned words of a text. The two at its ends may reach outside it, so they are put together
- * from bytes. */
-struct Words {
-    const u64 begin, end;
-    u32 first, last;
+LF_FN void lane_copy(u8 *to, const u8 *from, u32 size)
+{
+    constexpr i32 IN_FLIGHT = 4;
 
-    LF_FN explicit Words(const lf_text &text) : begin(u64(text.units)), end(begin + text.unit_count)
+    _Pragma("unroll 1") for (i32 left = size; left > 0; left -= IN_FLIGHT)
     {
-        const u32 lane = threadIdx.x % 32;
-        const u64 at = (lane < 4 ? begin : end) / 4 * 4 + lane % 4;
-        const u32 byte = lane < 8 && at >= begin && at < end ? load((const u8 *)at) : 0;
+        u8 bytes[IN_FLIGHT];
 
-        first = warp_add(lane < 4 ? byte << 8 * lane : 0);
-        last = warp_add(lane < 4 ? 0 : byte << 8 * (lane % 4));
+        LF_UNROLL
+        for (i32 i = 0; i < IN_FLIGHT; i++)
+            if (i < left)
+                bytes[i] = load(from + i);
+        LF_UNROLL
+        for (i32 i = 0; i < IN_FLIGHT; i++)
+            if (i < left)
+                to[i] = bytes[i];
+        from += IN_FLIGHT;
+        to += IN_FLIGHT;
     }
+}
 
-    LF_FN u32 operator()(const u32 *word) const
-    {
-        return u64(word) < begin ? first : u64(word + 1) > end ? last : load(word);
+/* Codes unpack cheapest in vectors, but rows are copied side by side: item i becomes the rows from
+ * 32 * i on. */
+LF_FN Tile<u64> interleave(const Warp &w, const Tile<u64> &tile)
+{
+    if constexpr (VECTOR == 1) {
+        return tile;
+    } else {
+        u64 *const stage = warp_stage<u64>();
+
+        LF_UNROLL
+        for (u32 u = 0; u < UNROLL; u++)
+            *(Vector<u64> *)(stage + w.row(u * VECTOR)) = Vector<u64>::of(tile, u);
+        warp_sync();
+        return make_tile([&](u32 i) { return stage[32 * i + w.lane]; });
     }
-};
+}
 
 struct Copy {
     using Args = lf_fill;
 
-    /* A word at a time, since bytes from 32 rows would fight over the banks of shared memory. */
-    LF_FN static void place(const Spool &spool, u32 at, const Words &words, const u8 *from,
-                            u32 size, u32 longest)
-    {
-        const u32 skew = u64(from) % 4, count = size ? (skew + size + 3) / 4 : 0;
-        const u32 *const in = (const u32 *)(from - skew);
-        const u32 last = size ? words(in + count - 1) & ~0u >> (0 - 8 * (skew + size)) % 32 : 0;
-        u32 low = 0, high = (count > 1 ? words(in) : last) & ~0u << 8 * skew;
-
-        _Pragma("unroll 1") for (u32 k = 0; k < (longest + 10) / 4; k++)
-        {
-            spool.merge(at - skew, k, low, high);
-            low = high;
-            high = k + 2 < count ? load(in + k + 1) : k + 2 == count ? last : 0;
-        }
-    }
-
     /* Each lane has one of 32 adjacent rows. A short row takes its lane, and a long one the warp.
      */
-    LF_FN static void copy_rows(Spool &spool, const Words &words, const u8 *from, u32 offset,
-                                u32 size)
+    LF_FN static void copy_rows(Spool &spool, const u8 *from, u32 offset, u32 size)
     {
-        const u32 longest = warp_max(size);
-
-        if (longest <= Spool::ROOM / 32) {
+        if (!warp_ballot(size > Spool::ROOM / 32)) {
             const u32 at = spool.append(warp_add(size)) + offset - warp_read(offset, 0);
 
-            if (longest > 1)
-                place(spool, at, words, from, size, longest);
-            else if (size)
-                ((u8 *)spool.stage)[at] = load(from);
-            warp_sync();
+            lane_copy((u8 *)spool.stage + at, from, size);
             return;
         }
         spool.finish();
@@ -102,21 +94,21 @@ struct Copy {
             return;
         const Warp w(piece.span, batch.tile, faults);
         const u64 first = batch.offset(fill, batch.first), end = batch.offset(fill, batch.end);
-        const auto offsets = make_tile([&](u32 i) { return batch.low_offset(fill, w.row(i)); });
-        const auto sizes =
-            make_tile([&](u32 i) { return batch.low_offset(fill, w.row(i) + 1) - offsets[i]; });
-        const Tile<u64> starts = Program::eval(w, piece).r1;
+        const auto offsets =
+            make_tile([&](u32 i) { return batch.low_offset(fill, 32 * i + w.lane); });
+        const auto sizes = make_tile(
+            [&](u32 i) { return batch.low_offset(fill, 32 * i + w.lane + 1) - offsets[i]; });
+        const Tile<u64> starts = interleave(w, Program::eval(w, piece).r1);
         const u64 start = read_row(starts, batch.first);
         bool misfit = first > end || end > fill.capacity, scattered = end - first > ~0u;
 
         LF_UNROLL
-        for (u32 i = 0; i < ITEMS; i++) {
-            const u64 at = offsets[i] - u32(first);
+        for (u32 i = 0; i < ITEMS; i++) { /* && and || would branch */
+            const u64 at = offsets[i] - u32(first), stop = starts[i] + sizes[i];
 
-            misfit |= at + sizes[i] > end - first ||
-                      (sizes[i] &&
-                       (starts[i] > text.unit_count || sizes[i] > text.unit_count - starts[i]));
-            scattered |= sizes[i] && starts[i] != start + at;
+            misfit |= at + sizes[i] > end - first;
+            misfit |= (sizes[i] != 0) & ((stop < starts[i]) | (stop > text.unit_count));
+            scattered |= (sizes[i] != 0) & (starts[i] != start + at);
         }
         if (warp_ballot(misfit))
             return w.raise(LF_FAULT_OFFSET);
@@ -124,12 +116,10 @@ struct Copy {
             return warp_copy(fill.bytes + first, (const u8 *)(u64(text.units) + start),
                              end - first);
 
-        const Words words(text);
         Spool spool(fill.bytes + first);
         LF_UNROLL
         for (u32 i = 0; i < ITEMS; i++)
-            copy_rows(spool, words, (const u8 *)(u64(text.units) + starts[i]), offsets[i],
-                      sizes[i]);
+            copy_rows(spool, (const u8 *)(u64(text.units) + starts[i]), offsets[i], sizes[i]);
         spool.finish();
     }
 };

@@ -23,14 +23,18 @@ template <u32 CODEC> struct Expand {
     using Code = Choose<CODEC == LF_CODEC_FSST, u8, u16>;
     static constexpr u32 WORDS = CODEC / 4, DEPTH = 4, STEP = 32 * DEPTH;
     using Token = Items<u32, WORDS>;
-    static_assert(STEP * CODEC <= Spool::ROOM);
+    static_assert(VECTOR == 1 && STEP * CODEC <= Spool::ROOM);
 
     /* `token` is zero past its size, so only the words that it has a part in are touched. */
     LF_FN static void place(const Spool &spool, u32 at, const Token &token)
     {
+        u32 *const words = (u32 *)spool.stage + (at + 3) / 4;
+
         LF_UNROLL
         for (u32 k = 0; k <= WORDS; k++)
-            spool.merge(at, k, k ? token[k - 1] : 0, k < WORDS ? token[k] : 0);
+            if (const u32 word =
+                    funnel_right(k ? token[k - 1] : 0, k < WORDS ? token[k] : 0, 0 - 8 * at))
+                atomic_or(words + k - 1, word);
     }
 
     LF_FN static Items<u32, DEPTH> load_codes(const Code *codes, u32 count)

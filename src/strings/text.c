@@ -1,5 +1,7 @@
 #include "strings/text.h"
 
+#define MOST_ITEMS 8u /* of a thread */
+
 enum lf_codec lf_codec_of(const lf_array *chunk)
 {
     if (chunk->form != LF_FORM_TOKENS)
@@ -80,22 +82,26 @@ const lf_text *lf_part_text(const lf_part *part)
     return (const lf_text *)(part->span + 1);
 }
 
-static bool is_never_aligned(const lf_program *program, const lf_span *span, unsigned vector)
+/* The bounds of a row's codes are slices one row apart, which never align. */
+static bool is_aligned(const lf_program *program, const lf_span *span, unsigned vector)
 {
-    return false;
+    return program->code[program->roots[0]].variant == LF_CODEC_PLAIN;
 }
 
 static uint64_t adjust(const lf_sink *sink, const lf_program *program, lf_policy *policy)
 {
     const lf_fill *fill = sink->args;
 
-    return policy->threads / 32 * LF_MIN(fill->batch, UINT64_C(32) * policy->unroll);
+    policy->vector = LF_MIN(policy->vector, MOST_ITEMS);
+    policy->unroll = LF_MIN(policy->unroll, MOST_ITEMS / policy->vector);
+    return policy->threads / 32 *
+           LF_MIN(fill->batch, UINT64_C(32) * policy->vector * policy->unroll);
 }
 
 void lf_plan_fill(lf_scope *s, lf_pass *pass, const lf_fill *fill, const char *header,
                   const char *name, lf_part_fn *on_cpu)
 {
-    const lf_sink sink = {header,          name, fill, sizeof *fill, .is_aligned = is_never_aligned,
+    const lf_sink sink = {header,          name, fill, sizeof *fill, .is_aligned = is_aligned,
                           .adjust = adjust};
     const lf_buffer *state;
 

@@ -4,8 +4,6 @@
 #include "cuda/device/tile.cuh"
 #include "strings/args.h"
 
-static_assert(VECTOR == 1, "item i of a tile is its rows from 32 * i on");
-
 /* Computes nothing: the sinks read its arguments. */
 template <u32 CODEC> struct Text {
     LF_FN Text(const Warp &, const lf_text &) {}
@@ -45,8 +43,9 @@ struct Batch {
 
     LF_FN const u8 *key(const lf_fill &fill, u32 row) const
     {
-        return (const u8 *)fill.offsets.data + origin * fill.offsets.size +
-               least(greatest(row, first), end) * u32(fill.offsets.size);
+        const u8 *const own = (const u8 *)fill.offsets.data + origin * fill.offsets.size;
+
+        return own + u64(least(greatest(row, first), end)) * u32(fill.offsets.size);
     }
 };
 
@@ -58,7 +57,7 @@ template <class T> LF_FN T read_lane(T x, u32 lane)
         return warp_read(x, lane);
 }
 
-/* Gives every lane the value of one row. */
+/* Gives every lane the value of one row. Item i of `tile` has the rows from 32 * i on. */
 template <class T> LF_FN T read_row(const Tile<T> &tile, u32 row)
 {
     T own = 0;
@@ -109,14 +108,6 @@ struct Spool {
             drain();
         tail += size;
         return tail - size;
-    }
-
-    /* For words that start at byte `at`, which may be up to 3 before the stage, ORs in what lies
-     * between their words k - 1 and k. Zero bytes touch nothing. */
-    LF_FN void merge(u32 at, u32 k, u32 low, u32 high) const
-    {
-        if (const u32 word = funnel_right(low, high, 0 - 8 * at))
-            atomic_or((u32 *)stage + (at + 3) / 4 + k - 1, word);
     }
 
     /* Writes all whole vectors, and moves the rest to the front. */
