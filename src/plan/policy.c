@@ -107,7 +107,7 @@ lf_policy lf_policy_tuned(const lf_context *context, const lf_program *program, 
     policy = lf_policy_fit(program, policy);
 
     /* Left to choose, the compiler saves registers by issuing these loads one after another. */
-    if (work == LF_WORK_PATCHED && width < 2 && program->length <= 3 && policy.unroll <= 4)
+    if (work == LF_WORK_PATCHED && width < 2 && program->length <= 4 && policy.unroll <= 4)
         policy.min_blocks = LF_MIN(1024 / policy.threads, 16);
     return policy.load == LF_LOAD_BULK ? fit_bulk(program, policy) : policy;
 }
