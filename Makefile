@@ -57,7 +57,9 @@ test-sanitized:
 	    CMAKE_FLAGS="-DLANEFOLD_SANITIZE=thread -DCMAKE_C_FLAGS_RELEASE=-O0"
 	build-tsan/test_sharing
 
+# An instrumented build has other symbols and instruction counts.
 coverage: $(VENV)/ready
+	PYTEST_ADDOPTS="-k 'not test_abi and not test_bench'" \
 	$(MAKE) --no-print-directory test-c test-python BUILD=build-coverage \
 	    CMAKE_FLAGS="-DCMAKE_C_FLAGS_RELEASE='-O1 --coverage'"
 	$(VENV)/bin/gcovr build-coverage -f src/ --gcov-ignore-parse-errors all --fail-under-line 90
