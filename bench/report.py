@@ -1,4 +1,4 @@
-"""Rewrites the tables of docs/performance.md, and the README's chart, from benchmark results.
+"""Rewrites the tables of docs/performance.md, and draws docs/speed.svg, from benchmark results.
 
 A table lies between `<!-- cases PATTERN -->` or `<!-- against PEER by AXIS,... PATTERN -->` and
 `<!-- end -->`. The first lists each case whose name matches; the second sums up the speed relative
