@@ -34,12 +34,16 @@ static bool is_aligned(const lf_instr *instr, const void *args, unsigned vector)
     return lf_is_vector_aligned(((const lf_plain_args *)args)->data, instr->type, vector);
 }
 
-/* Only a ragged tile is copied, to give it its padding. */
+/* Only a ragged tile is copied, to give it its padding. Short tiles come from a sweep that waits
+ * for memory, so each asks for the one four ahead. */
 static inline const void *values_tile(const lf_tile *tile, const lf_plain_args *args, void *out,
                                       size_t size)
 {
     const char *values = (const char *)args->data + tile->first * size;
 
+    if (tile->rows * size <= LF_SHORT_TILE_BYTES)
+        for (size_t at = 0; at < tile->rows * size; at += 64)
+            __builtin_prefetch(values + 4 * LF_SHORT_TILE_BYTES + at, 0, 2);
     return tile->rows == lf_tile_padded(tile) ? values : memcpy(out, values, tile->rows * size);
 }
 

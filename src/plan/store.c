@@ -13,6 +13,7 @@
 enum { MERGE_BITS = 1, STREAM_VALUES = 1 };
 
 #define STREAM_BYTES ((uint64_t)8 << 20)
+#define LIGHT_INSTRUCTIONS 8
 
 /* Bypasses the cache, which saves reading each line before it is written. */
 static void stream(char *to, const char *from, size_t bytes)
@@ -27,14 +28,29 @@ static void stream(char *to, const char *from, size_t bytes)
     memcpy(to + done, from + done, bytes - done);
 }
 
+/* Light work on stored values waits for memory. With short tiles the loads of every input and the
+ * stores are in flight together, where whole tiles would take turns. */
+static size_t streaming_rows(const lf_program *program, size_t size)
+{
+    for (size_t i = 0; i < program->length; i++) {
+        const lf_op *op = program->code[i].op;
+
+        if (i == LIGHT_INSTRUCTIONS || (op->args_size && !op->stored && !op->uniform))
+            return LF_TILE_ROWS;
+    }
+    return LF_MAX(LF_SHORT_TILE_BYTES / size, 64);
+}
+
 static void store_values(const lf_part *part, size_t size)
 {
     const uint64_t end = part->first + part->rows;
     const bool streams = part->span->mode == STREAM_VALUES;
+    const size_t step = streams ? streaming_rows(part->program, size) : LF_TILE_ROWS;
 
-    for (uint64_t row = part->first; row < end; row += LF_TILE_ROWS) {
+    for (uint64_t row = part->first; row < end; row += step) {
         char *to = (char *)part->span->target + (part->span->start + row) * size;
-        const size_t rows = lf_part_eval(part, row, !streams && end - row >= LF_TILE_ROWS ? to : 0);
+        const size_t rows =
+            lf_part_eval_some(part, row, step, !streams && end - row >= step ? to : NULL);
         const void *values = lf_part_root(part, 0);
 
         if (values != to && streams)

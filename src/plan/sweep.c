@@ -27,11 +27,10 @@ typedef struct sweep {
     lf_buffer *registers;
 } sweep;
 
-size_t lf_part_eval(const lf_part *part, uint64_t first, void *into)
+size_t lf_part_eval_some(const lf_part *part, uint64_t first, size_t most, void *into)
 {
     const lf_program *program = part->program;
-    const lf_tile tile = {first, LF_MIN(part->first + part->rows - first, LF_TILE_ROWS),
-                          part->faults};
+    const lf_tile tile = {first, LF_MIN(part->first + part->rows - first, most), part->faults};
     const void **results = (const void **)part->registers;
 
     for (size_t i = 0; i < program->length; i++) {

@@ -16,11 +16,18 @@ typedef struct lf_part {
     char *registers;
 } lf_part;
 
+/* As lf_part_eval, for tiles of `most` rows: a multiple of 64, and the same throughout a part. */
+size_t lf_part_eval_some(const lf_part *part, uint64_t first, size_t most, void *into);
+
 /* Evaluates the tile at `first`, a row of the piece. Visit a part's tiles in order from its first.
  * Returns its rows; the values are then at lf_part_root, padded as lf_tile_padded says.
  *
  * `into`, if not NULL, offers room for a whole tile of the last root, to save a copy. */
-size_t lf_part_eval(const lf_part *part, uint64_t first, void *into);
+static inline size_t lf_part_eval(const lf_part *part, uint64_t first, void *into)
+{
+    return lf_part_eval_some(part, first, LF_TILE_ROWS, into);
+}
+
 const void *lf_part_root(const lf_part *part, size_t index);
 
 typedef void lf_part_fn(lf_scope *s, const lf_part *part, void *state);

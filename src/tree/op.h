@@ -20,6 +20,7 @@ typedef struct lf_instr {
 } lf_instr;
 
 #define LF_TILE_ROWS 1024
+#define LF_SHORT_TILE_BYTES 512 /* of output, where the CPU only streams memory: see store.c */
 
 /* The rows that the CPU works on at a time. */
 typedef struct lf_tile {

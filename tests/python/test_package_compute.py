@@ -105,6 +105,15 @@ def test_out():
         lf.transform("case when x > 1 then x end", x=x, out=np.empty(8))
 
 
+@pytest.mark.parametrize("dtype", ["u1", "i2", "f4", "f8"])
+def test_results_too_large_for_the_cache(dtype):
+    rows = (9 << 20) // np.dtype(dtype).itemsize + 77
+    a, b = RNG.integers(0, 50, rows + 1).astype(dtype)[1:], RNG.integers(0, 50, rows, np.uint8)
+    expected = a + 3 * b
+    np.testing.assert_array_equal(lf.transform("a + 3 * b", a=a, b=b), expected)
+    np.testing.assert_array_equal(lf.transform("a + 3 * b", a=a, b=b, out=a), expected)
+
+
 @pytest.mark.parametrize("form", [there, lambda data: lf.compress(there(data))])
 def test_ordered_primitives(form):
     starts = np.flatnonzero(np.diff(KEYS, prepend=-1))
