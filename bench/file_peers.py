@@ -29,7 +29,7 @@ def uploader() -> Callable[[pa.Table], None]:
         target = torch.empty(sum(b.size for b in distinct), dtype=torch.uint8, device="cuda")
         sent = filled = turn = 0
         for buffer in distinct:
-            rest = torch.frombuffer(buffer, dtype=torch.uint8)
+            rest = torch.frombuffer(memoryview(buffer), dtype=torch.uint8)
             while len(rest):
                 part, rest = rest[: STAGE_BYTES - filled], rest[STAGE_BYTES - filled :]
                 stages[turn][filled : filled + len(part)].copy_(part)
