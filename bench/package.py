@@ -1,6 +1,7 @@
-"""Times the Python package: a read, a write beside vortex-data, and a small transform."""
+"""Times the Python package: a read, a stream, a write beside vortex-data, and a small transform."""
 
 import argparse
+import resource
 import statistics
 import tempfile
 import time
@@ -21,6 +22,23 @@ def median_seconds(work: Callable[[], object], runs: int) -> float:
         work()
         times.append(time.perf_counter() - start)
     return statistics.median(times[1:])
+
+
+def time_streams(path: str, device: str) -> None:
+    """Run it alone: the peak is the whole process's, and counts host memory only."""
+
+    def peak() -> int:
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+
+    def drain(copies: int) -> None:
+        for _ in lf.batches([path] * copies, device=device, memory_budget=budget):
+            pass
+
+    budget, before = Path(path).stat().st_size, peak()
+    for copies in (10, 20, 40):
+        seconds = median_seconds(partial(drain, copies), 1)
+        share = (peak() - before) / budget
+        print(f"stream, {copies} times the budget: {seconds:.2f} s, peak {share:.2f} of the budget")
 
 
 def time_writes(path: str) -> None:
@@ -58,10 +76,13 @@ def time_transforms(device: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--read", metavar="FILE", help="beside `lanefold_bench file columns=all`")
+    parser.add_argument("--stream", metavar="FILE", help="copies of it, with its size as budget")
     parser.add_argument("--write", metavar="FILE", help="its table is written on the CPU")
     parser.add_argument("--transform", action="store_true")
     parser.add_argument("--device", default="auto")
     given = parser.parse_args()
+    if given.stream:
+        time_streams(given.stream, given.device)
     lf.configure(max_retained_bytes="32 GiB")  # as in lanefold_bench
     if given.read:
         seconds = median_seconds(lambda: lf.read(given.read, device=given.device), 15)
