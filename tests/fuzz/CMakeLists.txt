@@ -2,7 +2,12 @@ file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(fuzz_trees ${sources})
 target_link_libraries(fuzz_trees PRIVATE lanefold_internal)
 
-add_test(NAME fuzz_trees.cpu COMMAND fuzz_trees --shapes 600 --cases $<IF:$<BOOL:${LANEFOLD_SANITIZE}>,2,6>)
+set(cases 6)
+if(LANEFOLD_SANITIZE)
+  set(cases 2)
+endif()
+
+add_test(NAME fuzz_trees.cpu COMMAND fuzz_trees --shapes 600 --cases ${cases})
 add_test(NAME fuzz_trees.cuda COMMAND fuzz_trees --device cuda --shapes 140 --cases 20 --rows 20000)
 set_tests_properties(fuzz_trees.cpu PROPERTIES LABELS cpu)
 set_tests_properties(fuzz_trees.cuda PROPERTIES LABELS cuda SKIP_RETURN_CODE 77)
