@@ -27,6 +27,20 @@ static bool is_always_true(const lf_node *validity)
     return value && value->words[0];
 }
 
+static void add_place(lf_array *array, bool on_host, lf_device device)
+{
+    array->on_host |= on_host;
+    if (device != LF_HOST && device != array->device)
+        array->device = array->device == LF_HOST ? device : LF_SEVERAL_GPUS;
+}
+
+static lf_node *adopt(lf_array *array, lf_node *tree)
+{
+    if (tree)
+        add_place(array, tree->on_host, tree->device);
+    return lf_retain(tree);
+}
+
 lf_array *lf_array_new(lf_scope *s, const lf_array *spec)
 {
     const size_t count = spec->child_count;
@@ -52,17 +66,18 @@ lf_array *lf_array_new(lf_scope *s, const lf_array *spec)
         return NULL;
     array->type = lf_retain(type);
     array->length = length;
-    array->validity = validity && !is_always_true(validity) ? lf_retain(validity) : NULL;
-    array->values = lf_retain(spec->values);
+    array->validity = validity && !is_always_true(validity) ? adopt(array, validity) : NULL;
+    array->values = adopt(array, spec->values);
     array->form = spec->form;
-    array->offsets = lf_retain(spec->offsets);
-    array->sizes = lf_retain(spec->sizes);
-    array->picks = lf_retain(spec->picks);
+    array->offsets = adopt(array, spec->offsets);
+    array->sizes = adopt(array, spec->sizes);
+    array->picks = adopt(array, spec->picks);
     array->children = (lf_array **)(array + 1);
     array->child_count = count;
     array->starts = starts = start_count ? (uint64_t *)(array->children + count) : NULL;
     for (size_t i = 0; i < count; i++) {
         array->children[i] = lf_retain(spec->children[i]);
+        add_place(array, spec->children[i]->on_host, spec->children[i]->device);
         if (starts)
             starts[i + 1] = starts[i] + spec->children[i]->length;
     }

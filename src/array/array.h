@@ -44,7 +44,13 @@ struct lf_array {
     lf_form form;
     lf_node *offsets, *sizes, *picks; /* integers of any width */
     const uint64_t *starts;           /* of chunks: each one's first row, then the length */
+
+    /* Where the buffers of all its trees are. lf_array_new sets these. */
+    bool on_host;     /* some are */
+    lf_device device; /* of the others: LF_HOST if there are none, or LF_SEVERAL_GPUS */
 };
+
+#define LF_SEVERAL_GPUS (-1)
 
 /* Retains all it is given. Makes `type` nullable if there is a validity, and drops a validity
  * that is constantly true. */

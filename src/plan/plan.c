@@ -22,7 +22,7 @@ static void finalize(void *self)
 
     if (gpu && plan->in_flight)
         lf_gpu_wait(&s, gpu, plan->stream);
-    if (gpu && plan->faults)
+    if (gpu && plan->faults && !plan->trunk)
         lf_gpu_return_faults(gpu, plan->faults);
     for (size_t i = LF_ITEM_COUNT(plan->kept, void *); i--;)
         lf_release(LF_ITEMS(plan->kept, void *)[i]);
@@ -44,6 +44,24 @@ lf_plan *lf_plan_new(lf_scope *s, lf_context *context)
     return lf_ok(s) ? plan : NULL;
 }
 
+static uint64_t bytes_held(const lf_plan *plan)
+{
+    return plan->measures[LF_PLAN_SCRATCH_BYTES] + plan->measures[LF_PLAN_RESULT_BYTES];
+}
+
+lf_plan *lf_plan_new_branch(lf_scope *s, const lf_plan *trunk)
+{
+    lf_plan *plan = lf_scope_new(s, sizeof *plan, finalize);
+
+    if (plan) {
+        plan->context = lf_retain(trunk->context);
+        plan->trunk = trunk;
+        plan->faults = trunk->faults;
+        plan->measures[LF_PLAN_RESULT_BYTES] = bytes_held(trunk);
+    }
+    return plan;
+}
+
 void *lf_plan_keep(lf_scope *s, lf_plan *plan, const void *object)
 {
     if (!lf_ok(s) || !lf_bytes_add(s, &plan->kept, &object, sizeof object))
@@ -58,17 +76,21 @@ lf_array *lf_plan_input(lf_scope *s, lf_plan *plan, lf_array *array)
     return lf_plan_keep(s, plan, lf_move_array(s, plan->context, array, plan->context->device));
 }
 
+bool lf_plan_charge(lf_scope *s, lf_plan *plan, lf_plan_measure use, uint64_t bytes)
+{
+    const uint64_t limit = plan->context->options.max_decoded_bytes, held = bytes_held(plan);
+
+    if (lf_require(s, bytes <= limit - held, LF_LIMIT,
+                   "this takes at least %" PRIu64 " decoded bytes, past the limit of %" PRIu64,
+                   held + bytes, limit))
+        plan->measures[use] += bytes;
+    return lf_ok(s);
+}
+
 static lf_buffer *allocate(lf_scope *s, lf_plan *plan, lf_plan_measure use, uint64_t bytes)
 {
-    const uint64_t limit = plan->context->options.max_decoded_bytes;
-    const uint64_t held =
-        plan->measures[LF_PLAN_SCRATCH_BYTES] + plan->measures[LF_PLAN_RESULT_BYTES];
-
-    if (bytes > limit - held)
-        return lf_fail(s, LF_LIMIT,
-                       "this takes at least %" PRIu64 " decoded bytes, past the limit of %" PRIu64,
-                       held + bytes, limit);
-    plan->measures[use] += bytes;
+    if (!lf_plan_charge(s, plan, use, bytes))
+        return NULL;
     return lf_plan_keep(s, plan, lf_allocate(s, plan->context, plan->context->device, bytes));
 }
 

@@ -19,6 +19,7 @@ typedef struct lf_step {
 struct lf_plan {
     lf_object object;
     lf_context *context;
+    const struct lf_plan *trunk;   /* of a branch, which borrows its faults */
     lf_bytes steps, results, kept; /* pointers; `kept` owns those of all three */
     uint8_t *faults;
     uint8_t host_faults[LF_FAULT_COUNT];
@@ -29,6 +30,7 @@ struct lf_plan {
     uint64_t measures[LF_PLAN_RESULT_BYTES + 1];
 
     /* While it is built */
+    bool runs_once;  /* so the time to build it counts as much as its launches */
     lf_map tables;   /* node to address */
     lf_bytes stores; /* lf_store entries that no step does yet */
     lf_bytes launches;
@@ -37,6 +39,7 @@ struct lf_plan {
 };
 
 lf_plan *lf_plan_new(lf_scope *s, lf_context *context);
+lf_plan *lf_plan_new_branch(lf_scope *s, const lf_plan *trunk);
 
 /* Keeps `object` alive with the plan, and returns it. */
 void *lf_plan_keep(lf_scope *s, lf_plan *plan, const void *object);
@@ -48,6 +51,9 @@ lf_array *lf_plan_input(lf_scope *s, lf_plan *plan, lf_array *array);
  * a result. Both count toward the context's max_decoded_bytes. */
 void *lf_plan_scratch(lf_scope *s, lf_plan *plan, uint64_t bytes);
 lf_buffer *lf_plan_buffer(lf_scope *s, lf_plan *plan, uint64_t bytes);
+
+/* Counts memory that was allocated for the plan elsewhere. */
+bool lf_plan_charge(lf_scope *s, lf_plan *plan, lf_plan_measure use, uint64_t bytes);
 
 /* Appends a zeroed step of `bytes` bytes that starts with an lf_step, after all pending stores. */
 void *lf_plan_add_step(lf_scope *s, lf_plan *plan, size_t bytes,
@@ -73,6 +79,14 @@ uint64_t lf_plan_read_count(lf_scope *s, const lf_plan *plan);
 
 /* See lf_plan_result. */
 lf_array *lf_plan_result_at(lf_scope *s, const lf_plan *plan, size_t index);
+
+/* branch.c */
+
+typedef void lf_branch_fn(lf_scope *s, lf_plan *branch, void *arg, size_t index);
+
+/* Has the threads build `count` plans side by side, and appends their steps in order. Branches
+ * share no launch and no table. */
+void lf_plan_branches(lf_scope *s, lf_plan *plan, size_t count, lf_branch_fn *build, void *arg);
 
 /* store.c */
 

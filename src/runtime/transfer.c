@@ -131,10 +131,19 @@ static void download(lf_scope *s, move *m, lf_buffer *const *buffers, size_t cou
     }
 }
 
+static bool is_wholly_on(const lf_array *array, lf_device device)
+{
+    return (array->device == device || array->device == LF_HOST) &&
+           (device == LF_HOST || !array->on_host);
+}
+
 lf_array *lf_move_array(lf_scope *s, lf_context *context, lf_array *array, lf_device device)
 {
-    move m = {.context = context, .to = device, .buffers = lf_bytes_new(s)};
+    move m = {.context = context, .to = device};
 
+    if (!lf_ok(s) || is_wholly_on(array, device))
+        return lf_ok(s) ? array : NULL;
+    m.buffers = lf_bytes_new(s);
     if (lf_map_trees(s, array, collect, &m) && m.buffers->size) {
         (device == LF_HOST ? download : upload)(s, &m, LF_ITEMS(*m.buffers, lf_buffer *),
                                                 LF_ITEM_COUNT(*m.buffers, void *));

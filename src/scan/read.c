@@ -1,23 +1,25 @@
-/* lf_file_read. Planning the decode of a large file takes as long as its bytes take on the bus, so
- * its columns go in groups. The largest is loaded first, alone. It is then planned while the others
- * are on the bus, side by side. */
+/* lf_file_read. The columns of a large file go in groups, which form a pipeline: while one is on
+ * the bus, those before it are planned and decoded. */
 #include "scan/load.h"
 
 #include "sinks/decode.h"
 
 #include <stdlib.h>
 
-#define GROUPS 6
+#define GROUPS 12
 #define LEAST_GROUP_BYTES (UINT64_C(32) << 20)
 
 typedef struct column {
     size_t place; /* in the result */
     uint64_t bytes;
+    bool is_fixed; /* in width */
 } column;
 
 typedef struct group {
+    struct reading *reading;
     lf_projection projection;
     uint64_t bytes;
+    atomic_uint_least64_t bytes_done;
     lf_array *decoded;
 } group;
 
@@ -28,8 +30,6 @@ typedef struct reading {
     lf_selection rows;
     pthread_t caller;
     uint64_t bytes;
-    atomic_uint_least64_t bytes_done;
-    lf_array *first; /* that group, loaded */
     size_t group_count;
     group groups[GROUPS + 1];
 } reading;
@@ -49,11 +49,17 @@ static uint64_t stored_bytes(const lf_file *file, size_t index)
     return bytes;
 }
 
-static int largest_first(const void *left, const void *right)
+/* The more work a byte leaves once it is on the device, the sooner it goes: strings and lists from
+ * the largest down, and then the other columns from the best compressed on. */
+static int compare_columns(const void *left, const void *right)
 {
     const column *a = left, *b = right;
 
-    return a->bytes != b->bytes ? (a->bytes < b->bytes ? 1 : -1) : (a->place > b->place ? 1 : -1);
+    if (a->is_fixed != b->is_fixed)
+        return a->is_fixed ? 1 : -1;
+    if (a->bytes != b->bytes)
+        return (a->bytes > b->bytes) == a->is_fixed ? 1 : -1;
+    return a->place > b->place ? 1 : -1;
 }
 
 /* Returns the columns in the order of their groups. */
@@ -67,11 +73,13 @@ static const column *make_groups(lf_scope *s, reading *r)
     if (!lf_ok(s))
         return NULL;
     for (size_t i = 0; i < all.count; r->bytes += columns[i++].bytes)
-        columns[i] = (column){i, stored_bytes(r->file, all.columns[i])};
-    qsort(columns, all.count, sizeof *columns, largest_first);
+        columns[i] = (column){i, stored_bytes(r->file, all.columns[i]),
+                              lf_type_is_fixed_width(r->file->type->fields[all.columns[i]].type)};
+    qsort(columns, all.count, sizeof *columns, compare_columns);
     for (size_t i = 0; i < all.count; i++) {
         if (!last || last->bytes > LF_MAX(r->bytes / GROUPS, LEAST_GROUP_BYTES)) {
             last = &r->groups[r->group_count++];
+            last->reading = r;
             last->projection.columns = indices + i;
         }
         indices[i] = all.columns[columns[i].place];
@@ -81,36 +89,33 @@ static const column *make_groups(lf_scope *s, reading *r)
     return columns;
 }
 
-/* Progress counts in rows, as if the read went down the file. */
-static uint64_t rows_for(const reading *r, uint64_t bytes)
+/* A group counts its bytes, and the caller gets rows, as if the read went down the file. */
+static bool report(void *arg, uint64_t done, uint64_t total)
 {
-    const lf_range rows = r->request->rows;
+    group *g = arg;
+    const reading *r = g->reading;
+    const uint64_t rows = r->request->rows.end - r->request->rows.first;
+    double bytes = 0;
 
-    return (uint64_t)((double)bytes / (double)r->bytes * (double)(rows.end - rows.first));
-}
-
-static lf_array *load_group(lf_scope *s, reading *r, const group *g)
-{
-    const uint64_t done = r->bytes_done;
-    const lf_progress progress = {&r->request->options,
-                                  {rows_for(r, done), rows_for(r, done + g->bytes)},
-                                  rows_for(r, r->bytes),
-                                  r->caller};
-    lf_request own = *r->request;
-    lf_array *table;
-
-    own.needed = g->projection;
-    table = lf_request_load(s, r->context, r->file, &own, r->rows, &progress);
-    r->bytes_done += g->bytes;
-    return table;
+    g->bytes_done = LF_MAX(g->bytes_done, done);
+    for (size_t i = 0; i < r->group_count; i++)
+        bytes += (double)r->groups[i].bytes_done;
+    return r->request->options.progress(r->request->options.user,
+                                        (uint64_t)(bytes / (double)r->bytes * (double)rows), rows);
 }
 
 static void read_group(lf_scope *s, void *arg, size_t index, size_t worker)
 {
     reading *r = arg;
     group *g = &r->groups[index];
-    lf_array *table = index ? load_group(s, r, g) : r->first;
+    const lf_scan_options own = {.progress = r->request->options.progress ? report : NULL, g};
+    const lf_progress progress = {&own, {0, g->bytes}, g->bytes, r->caller};
+    lf_request request = *r->request;
+    lf_array *table;
 
+    request.needed = g->projection;
+    table = lf_request_load(s, r->context, r->file, &request, r->rows, &progress);
+    g->bytes_done = g->bytes;
     g->decoded = lf_retain(lf_decode_now(s, r->context, table, NULL));
 }
 
@@ -120,8 +125,7 @@ static lf_array *read_groups(lf_scope *s, reading *r, const column *columns)
     const char **names = lf_scope_alloc(s, count, sizeof(void *));
     lf_array **fields = lf_scope_alloc(s, count, sizeof(void *));
 
-    if ((r->first = load_group(s, r, &r->groups[0])))
-        lf_parallel_for(s, r->context->threads, r->group_count, read_group, r);
+    lf_parallel_for(s, r->context->threads, r->group_count, read_group, r);
     for (size_t g = 0; g < r->group_count; g++) {
         const lf_array *table = r->groups[g].decoded;
 
@@ -152,7 +156,8 @@ lf_status lf_file_read(lf_context *context, lf_file *file, const lf_scan_options
         return lf_scope_return(&s, NULL, out);
     r.rows = lf_request_rows(&s, context, file, &request);
     columns = make_groups(&s, &r);
-    if (r.group_count > 1 && !lf_request_filters(&request))
+    if (r.group_count > 1 && !lf_request_filters(&request) &&
+        lf_progress_report(&s, &progress, 0, 1))
         return lf_scope_return(&s, read_groups(&s, &r, columns), out);
     table = lf_request_load(&s, context, file, &request, r.rows, &progress);
     table = lf_request_decode(&s, context, &request, table);

@@ -117,8 +117,10 @@ lf_array *lf_decode_now(lf_scope *s, lf_context *context, lf_array *array, lf_st
     lf_plan *plan = lf_plan_new(s, context);
     lf_array *decoded;
 
-    if (plan)
+    if (plan) {
         plan->stream = stream;
+        plan->runs_once = true;
+    }
     decoded = lf_plan_decode(s, plan, lf_plan_input(s, plan, array), NULL);
     return lf_plan_execute(s, lf_plan_seal(s, plan), stream) ? decoded : NULL;
 }

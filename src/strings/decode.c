@@ -6,6 +6,8 @@
 #define BATCH_BYTES 16384
 #define MOST_BATCH_ROWS 256
 
+#define BRANCH_CHUNKS 128
+
 /* Null rows keep their codes, and so their sizes. */
 static lf_node *sizes_of(lf_scope *s, void *arg, const lf_array *chunk)
 {
@@ -38,34 +40,61 @@ static void add_tokens(lf_scope *s, lf_pass *pass, const lf_array *chunk, uint64
     lf_add_text(s, pass, chunk, bounds, 2, row);
 }
 
-void lf_plan_string_bytes(lf_scope *s, lf_plan *plan, lf_array *strings, const lf_node *offsets,
-                          const lf_buffer *bytes)
+typedef struct filling {
+    lf_array *strings;
+    size_t branches;
+    lf_fill fill;
+} filling;
+
+static void plan_share(lf_scope *s, lf_plan *plan, void *arg, size_t index)
 {
+    filling *job = arg;
     lf_pass *plain = lf_pass_new(s, plan), *fsst = lf_pass_new(s, plan),
             *onpair = lf_pass_new(s, plan);
-    lf_chunks chunks;
-    uint64_t row = 0;
-    lf_fill fill;
+    const lf_chunks chunks = lf_chunks_of(&job->strings);
+    const size_t end = chunks.count * (index + 1) / job->branches;
 
-    if (!lf_ok(s) || strings->length == 0)
-        return;
-    fill =
-        (lf_fill){{lf_node_address(offsets), offsets->is.length, lf_ptype_size(offsets->is.type)},
-                  (u8 *)bytes->data,
-                  bytes->size,
-                  MOST_BATCH_ROWS};
-    while (fill.batch > 1 && bytes->size / strings->length * fill.batch > BATCH_BYTES)
-        fill.batch /= 2;
-    chunks = lf_chunks_of(&strings);
-    for (size_t i = 0; i < chunks.count; row += chunks.at[i++]->length) {
+    for (size_t i = chunks.count * index / job->branches; lf_ok(s) && i < end; i++) {
         const enum lf_codec codec = lf_codec_of(chunks.at[i]);
+        const uint64_t row = i ? job->strings->starts[i] : 0;
 
         if (codec == LF_CODEC_PLAIN)
             add_plain(s, plain, chunks.at[i], row);
         else
             add_tokens(s, codec == LF_CODEC_FSST ? fsst : onpair, chunks.at[i], row);
     }
-    lf_plan_copy(s, plain, &fill);
-    lf_plan_expand(s, fsst, LF_CODEC_FSST, &fill);
-    lf_plan_expand(s, onpair, LF_CODEC_ONPAIR, &fill);
+    lf_plan_copy(s, plain, &job->fill);
+    lf_plan_expand(s, fsst, LF_CODEC_FSST, &job->fill);
+    lf_plan_expand(s, onpair, LF_CODEC_ONPAIR, &job->fill);
+}
+
+/* A chunk of tokens takes the host several times as long to plan as the GPU takes to decode it. */
+static size_t count_branches(const lf_plan *plan, lf_chunks chunks)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; plan->runs_once && i < chunks.count; i++)
+        count += chunks.at[i]->form == LF_FORM_TOKENS;
+    return LF_MAX(LF_MIN(count / BRANCH_CHUNKS, lf_threads_count(plan->context->threads)), 1);
+}
+
+void lf_plan_string_bytes(lf_scope *s, lf_plan *plan, lf_array *strings, const lf_node *offsets,
+                          const lf_buffer *bytes)
+{
+    filling job = {strings};
+
+    if (!lf_ok(s) || strings->length == 0)
+        return;
+    job.branches = count_branches(plan, lf_chunks_of(&strings));
+    job.fill =
+        (lf_fill){{lf_node_address(offsets), offsets->is.length, lf_ptype_size(offsets->is.type)},
+                  (u8 *)bytes->data,
+                  bytes->size,
+                  MOST_BATCH_ROWS};
+    while (job.fill.batch > 1 && bytes->size / strings->length * job.fill.batch > BATCH_BYTES)
+        job.fill.batch /= 2;
+    if (job.branches > 1)
+        lf_plan_branches(s, plan, job.branches, plan_share, &job);
+    else
+        plan_share(s, plan, &job, 0);
 }
