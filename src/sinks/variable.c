@@ -13,17 +13,15 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define MOST_SUMS 3
+#define MOST_MEASURES 3
 
-/* Sums unsigned trees of one length at once, on the stream that `plan` waits for. */
-static void sum_now(lf_scope *s, const lf_plan *plan, lf_node *const *trees, size_t count,
-                    uint64_t *sums)
+/* Reduces unsigned trees of one length at once, on the stream that `plan` waits for. */
+static void reduce_now(lf_scope *s, const lf_plan *plan, const lf_aggregate *kinds,
+                       lf_node *const *trees, size_t count, uint64_t *values)
 {
-    static const lf_aggregate kinds[MOST_SUMS] = {LF_AGGREGATE_SUM, LF_AGGREGATE_SUM,
-                                                  LF_AGGREGATE_SUM};
     lf_scope own = lf_scope_open(s->err);
-    lf_answer answers[MOST_SUMS] = {{0}};
-    lf_array *arrays[MOST_SUMS];
+    lf_answer answers[MOST_MEASURES] = {{0}};
+    lf_array *arrays[MOST_MEASURES];
 
     if (lf_ok(s) && trees[0]->is.length) {
         lf_plan *sizing = lf_plan_new(&own, plan->context);
@@ -40,7 +38,9 @@ static void sum_now(lf_scope *s, const lf_plan *plan, lf_node *const *trees, siz
         s->status = lf_scope_close(&own);
     }
     for (size_t i = 0; i < count; i++)
-        sums[i] = (uint64_t)LF_MIN(lf_total_low(answers[i].total), UINT64_MAX);
+        values[i] = (uint64_t)LF_MIN(kinds[i] == LF_AGGREGATE_SUM ? lf_total_low(answers[i].total)
+                                                                  : answers[i].value,
+                                     UINT64_MAX);
 }
 
 static const lf_type *rearranged(lf_scope *s, const lf_type *type, unsigned arrangement)
@@ -128,18 +128,27 @@ static lf_array *plan_pools(lf_scope *s, lf_plan *plan, lf_array *strings)
 static lf_array *plan_strings(lf_scope *s, lf_plan *plan, lf_array *strings, const lf_type *type,
                               lf_node *validity)
 {
+    enum { TOTAL, LONGEST };
+    static const lf_aggregate kinds[] = {LF_AGGREGATE_SUM, LF_AGGREGATE_MAX};
     lf_node *sizes = lf_string_sizes(s, strings), *offsets;
     lf_buffer *bytes;
-    uint64_t total;
+    uint64_t found[2];
+    bool large;
 
-    sum_now(s, plan, &sizes, 1, &total);
-    type = fit_offsets(s, type, total);
+    reduce_now(s, plan, kinds, (lf_node *[]){sizes, sizes}, 2, found);
+    type = fit_offsets(s, type, found[TOTAL]);
     if (!type)
         return NULL;
-    bytes = lf_plan_buffer(s, plan, total);
+    large = type->arrangement & LF_LARGE_OFFSETS;
+    bytes = lf_plan_buffer(s, plan, found[TOTAL]);
     strings = plan_pools(s, plan, strings);
-    offsets = plan_offsets(s, plan, sizes, type->arrangement & LF_LARGE_OFFSETS);
-    lf_plan_string_bytes(s, plan, lf_plan_keep(s, plan, strings), offsets, bytes);
+    if (lf_ok(s) && found[TOTAL] == (u128)found[LONGEST] * strings->length) /* flags, codes */
+        offsets = plan_tree(
+            s, plan,
+            lf_node_sequence(s, large ? LF_I64 : LF_I32, 0, found[LONGEST], strings->length + 1));
+    else
+        offsets = plan_offsets(s, plan, sizes, large);
+    lf_plan_string_bytes(s, plan, lf_plan_keep(s, plan, strings), offsets, bytes, found[LONGEST]);
     return lf_make_spans(s, type, offsets, NULL, lf_make_bytes(s, bytes), validity);
 }
 
@@ -215,11 +224,12 @@ static lf_array *number_elements(lf_scope *s, const lf_plan *plan, lf_spans rows
 static lf_array *plan_lists(lf_scope *s, lf_plan *plan, lf_array *lists, lf_node *validity)
 {
     enum { TOTAL, GAPS, FIRST };
+    static const lf_aggregate kinds[] = {LF_AGGREGATE_SUM, LF_AGGREGATE_SUM, LF_AGGREGATE_SUM};
     lf_merger *merger = lf_merger_new(s);
     const lf_spans rows = {lf_map_rows(s, lists, list_starts, merger, false),
                            lf_map_rows(s, lists, list_sizes, NULL, true)};
     lf_array *elements = lf_merger_join(s, merger);
-    uint64_t sums[MOST_SUMS] = {0};
+    uint64_t sums[MOST_MEASURES] = {0};
     const lf_type *type;
     lf_node *offsets;
 
@@ -227,10 +237,10 @@ static lf_array *plan_lists(lf_scope *s, lf_plan *plan, lf_array *lists, lf_node
         lf_node *const first[] = {lf_node_slice(s, rows.starts, 0, 1),
                                   lf_node_constant(s, LF_U64, (lf_scalar){{0}}, lists->length - 1)};
 
-        sum_now(s, plan,
-                (lf_node *[]){rows.sizes, gaps_between(s, rows, lists->length),
-                              lf_node_concat(s, first, 2)},
-                MOST_SUMS, sums);
+        reduce_now(s, plan, kinds,
+                   (lf_node *[]){rows.sizes, gaps_between(s, rows, lists->length),
+                                 lf_node_concat(s, first, 2)},
+                   MOST_MEASURES, sums);
     }
     type = fit_offsets(s, lists->type, sums[TOTAL]);
     if (!type)

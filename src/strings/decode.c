@@ -42,6 +42,7 @@ static void add_tokens(lf_scope *s, lf_pass *pass, const lf_array *chunk, uint64
 
 typedef struct filling {
     lf_array *strings;
+    uint64_t longest;
     size_t branches;
     lf_fill fill;
 } filling;
@@ -49,8 +50,8 @@ typedef struct filling {
 static void plan_share(lf_scope *s, lf_plan *plan, void *arg, size_t index)
 {
     filling *job = arg;
-    lf_pass *plain = lf_pass_new(s, plan), *fsst = lf_pass_new(s, plan),
-            *onpair = lf_pass_new(s, plan);
+    lf_pass *plain = lf_pass_new(s, plan), *joined = lf_pass_new(s, plan),
+            *fsst = lf_pass_new(s, plan), *onpair = lf_pass_new(s, plan);
     const lf_chunks chunks = lf_chunks_of(&job->strings);
     const size_t end = chunks.count * (index + 1) / job->branches;
 
@@ -58,12 +59,15 @@ static void plan_share(lf_scope *s, lf_plan *plan, void *arg, size_t index)
         const enum lf_codec codec = lf_codec_of(chunks.at[i]);
         const uint64_t row = i ? job->strings->starts[i] : 0;
 
-        if (codec == LF_CODEC_PLAIN)
+        if (plan->context->gpu && job->longest && lf_can_join(chunks.at[i], job->longest))
+            lf_add_joined(s, joined, chunks.at[i], job->longest, row);
+        else if (codec == LF_CODEC_PLAIN)
             add_plain(s, plain, chunks.at[i], row);
         else
             add_tokens(s, codec == LF_CODEC_FSST ? fsst : onpair, chunks.at[i], row);
     }
     lf_plan_copy(s, plain, &job->fill);
+    lf_plan_join(s, joined, job->fill);
     lf_plan_expand(s, fsst, LF_CODEC_FSST, &job->fill);
     lf_plan_expand(s, onpair, LF_CODEC_ONPAIR, &job->fill);
 }
@@ -79,9 +83,9 @@ static size_t count_branches(const lf_plan *plan, lf_chunks chunks)
 }
 
 void lf_plan_string_bytes(lf_scope *s, lf_plan *plan, lf_array *strings, const lf_node *offsets,
-                          const lf_buffer *bytes)
+                          const lf_buffer *bytes, uint64_t longest)
 {
-    filling job = {strings};
+    filling job = {strings, longest};
 
     if (!lf_ok(s) || strings->length == 0)
         return;

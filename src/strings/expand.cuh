@@ -25,18 +25,6 @@ template <u32 CODEC> struct Expand {
     using Token = Items<u32, WORDS>;
     static_assert(VECTOR == 1 && STEP * CODEC <= Spool::ROOM);
 
-    /* `token` is zero past its size, so only the words that it has a part in are touched. */
-    LF_FN static void place(const Spool &spool, u32 at, const Token &token)
-    {
-        u32 *const words = (u32 *)spool.stage + (at + 3) / 4;
-
-        LF_UNROLL
-        for (u32 k = 0; k <= WORDS; k++)
-            if (const u32 word =
-                    funnel_right(k ? token[k - 1] : 0, k < WORDS ? token[k] : 0, 0 - 8 * at))
-                atomic_or(words + k - 1, word);
-    }
-
     LF_FN static Items<u32, DEPTH> load_codes(const Code *codes, u32 count)
     {
         Items<u32, DEPTH> loaded;
@@ -103,7 +91,7 @@ template <u32 CODEC> struct Expand {
             const u32 at = spool.append(total);
             LF_UNROLL
             for (u32 i = 0; i < DEPTH; i++)
-                place(spool, at + end[i] - size[i], token[i]);
+                spool.place(at + end[i] - size[i], token[i]);
         }
         spool.finish();
         return pending ? LF_FAULT_CODE : room ? LF_FAULT_OFFSET : LF_FAULT_COUNT;

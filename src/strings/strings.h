@@ -25,10 +25,10 @@ lf_array *lf_strings_compare(lf_scope *s, lf_operator code, lf_array *strings, l
 /* The u32 size of each row. */
 lf_node *lf_string_sizes(lf_scope *s, lf_array *strings);
 
-/* Adds the steps that write all the bytes of `strings` to `bytes`, given decoded `offsets`. The
- * pools among its chunks must be plain. */
+/* Adds the steps that write all the bytes of `strings` to `bytes`, given decoded `offsets` and
+ * the size of the `longest` row. The pools among its chunks must be plain. */
 void lf_plan_string_bytes(lf_scope *s, lf_plan *plan, lf_array *strings, const lf_node *offsets,
-                          const lf_buffer *bytes);
+                          const lf_buffer *bytes, uint64_t longest);
 
 /* pad.c */
 

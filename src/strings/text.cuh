@@ -1,4 +1,4 @@
-/* What the two sinks that write bytes share. See text.h. */
+/* What the sinks that write bytes share. See text.h. */
 #pragma once
 
 #include "cuda/device/tile.cuh"
@@ -108,6 +108,18 @@ struct Spool {
             drain();
         tail += size;
         return tail - size;
+    }
+
+    /* `token` is zero past its size, so only the words that it has a part in are touched. */
+    template <u32 WORDS> LF_FN void place(u32 at, const Items<u32, WORDS> &token) const
+    {
+        u32 *const words = (u32 *)stage + (at + 3) / 4;
+
+        LF_UNROLL
+        for (u32 k = 0; k <= WORDS; k++)
+            if (const u32 word =
+                    funnel_right(k ? token[k - 1] : 0, k < WORDS ? token[k] : 0, 0 - 8 * at))
+                atomic_or(words + k - 1, word);
     }
 
     /* Writes all whole vectors, and moves the rest to the front. */

@@ -1,4 +1,4 @@
-/* The stored bytes of strings, and the two sinks that write them out.
+/* The stored bytes of strings, and the sinks that write them out.
  *
  * Decoding goes sizes, offsets, bytes. Once the offsets are there, each chunk knows where its rows
  * go, so all chunks of one shape share a launch and write straight into the column. */
@@ -35,3 +35,8 @@ void lf_plan_copy(lf_scope *s, lf_pass *pass, const lf_fill *fill);
 
 /* expand.c: the two trees are each row's first code and the end of its codes, as u32. */
 void lf_plan_expand(lf_scope *s, lf_pass *pass, enum lf_codec codec, const lf_fill *fill);
+
+/* join.c: picks from a small pool, where the `longest` row of the column is not empty. */
+bool lf_can_join(const lf_array *chunk, uint64_t longest);
+void lf_add_joined(lf_scope *s, lf_pass *pass, lf_array *chunk, uint64_t longest, uint64_t row);
+void lf_plan_join(lf_scope *s, lf_pass *pass, lf_fill fill);

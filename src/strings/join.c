@@ -1,0 +1,73 @@
+/* The sink that joins short values of a dictionary, on a GPU. Its device half is join.cuh.
+ *
+ * Each value is padded to a whole number of words beforehand. A row is then a gather like that of a
+ * number, and reaches the output as words, where the copying sink would move it byte by byte. */
+#include "strings/strings.h"
+#include "strings/text.h"
+
+#define PART_BYTES 16     /* of lf_node_padded */
+#define VECTOR_BYTES 64   /* of a thread, so that those of a warp fit the spool */
+#define ROWS_PER_VALUE 16 /* at least, to pay for the padding */
+#define ITEMS 8
+
+bool lf_can_join(const lf_array *chunk, uint64_t longest)
+{
+    const lf_array *pool = chunk->picks ? chunk->children[0] : NULL;
+
+    return pool && longest <= 2 * PART_BYTES && pool->length <= chunk->length / ROWS_PER_VALUE &&
+           pool->children[0]->length <= UINT32_MAX;
+}
+
+/* The bytes of each value from `from` on, in the narrowest type that holds `size` of them. */
+static lf_node *part_of(lf_scope *s, const lf_array *pool, uint64_t from, uint64_t size)
+{
+    const lf_spans values = lf_spans_of(s, pool);
+    lf_node *zero = lf_node_literal(s, values.sizes, 0);
+    lf_node *starts = lf_node_select(s, lf_node_binary(s, LF_EQ, values.sizes, zero), zero,
+                                     lf_node_cast(s, values.starts, LF_U32));
+    lf_node *bounds[2];
+
+    for (size_t i = 0; i < 2; i++) {
+        lf_node *most = lf_node_literal(s, zero, (int64_t)(from + i * size));
+
+        bounds[i] =
+            lf_node_binary(s, LF_ADD, starts, lf_node_binary(s, LF_LEAST, values.sizes, most));
+    }
+    return lf_node_cast(s, lf_node_padded(s, bounds[0], bounds[1], pool->children[0]->values),
+                        size <= 4   ? LF_U32
+                        : size <= 8 ? LF_U64
+                                    : LF_I128);
+}
+
+void lf_add_joined(lf_scope *s, lf_pass *pass, lf_array *chunk, uint64_t longest, uint64_t row)
+{
+    const lf_array *pool = chunk->children[0];
+    lf_node *trees[3] = {lf_string_sizes(s, chunk)};
+    size_t count = 1;
+
+    for (uint64_t from = 0; from < longest; from += PART_BYTES)
+        trees[count++] = lf_node_gather(s, chunk->picks,
+                                        part_of(s, pool, from, LF_MIN(longest - from, PART_BYTES)));
+    lf_add_text(s, pass, pool, trees, count, row);
+}
+
+static uint64_t adjust(const lf_sink *sink, const lf_program *program, lf_policy *policy)
+{
+    size_t width = 0;
+
+    for (size_t i = 2; i < program->root_count; i++)
+        width += lf_ptype_size(program->code[program->roots[i]].type);
+    while (policy->vector > ITEMS || policy->vector * width > VECTOR_BYTES)
+        policy->vector /= 2;
+    policy->unroll = ITEMS / policy->vector;
+    *policy = lf_policy_fit(program, *policy);
+    return lf_policy_block_rows(*policy);
+}
+
+void lf_plan_join(lf_scope *s, lf_pass *pass, lf_fill fill)
+{
+    fill.batch = 32 * ITEMS;
+    if (lf_ok(s) && pass->rows)
+        lf_plan_launch(
+            s, pass, &(lf_sink){"strings/join.cuh", "Join", &fill, sizeof fill, .adjust = adjust});
+}
