@@ -91,5 +91,9 @@ void bench_for(size_t count, void (*body)(void *arg, size_t from, size_t to), vo
 /* Runs `plan` and compares the values of one result with `expected`, on the host. */
 void bench_check(lf_plan *plan, size_t result, const void *expected, size_t bytes);
 
+/* Compares decoded columns of --file with those of the CPU back end, which the tests tie to the
+ * file's source. */
+void bench_check_table(const lf_array *table);
+
 /* Compares device memory with `expected`. */
 void bench_check_memory(const void *data, const void *expected, size_t bytes);

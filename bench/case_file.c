@@ -25,6 +25,17 @@ static void read_whole(lf_scope *s, void *arg, lf_stream stream)
     lf_file_release(file);
 }
 
+static void check_read(const lf_scan_options *options)
+{
+    lf_array *table;
+    lf_file *file;
+
+    OK(lf_file_open(bench_file(), &file, &err));
+    OK(lf_file_read(context, bench_own(file), options, &table, &err));
+    bench_check_table(table);
+    lf_array_release(table);
+}
+
 static void read_batches(lf_scope *s, void *arg, lf_stream stream)
 {
     const reading *r = arg;
@@ -125,6 +136,7 @@ BENCH_SUITE(file)
         r = (reading){choose(all), .decode = true};
         read_whole(&scope, &r, NULL);
         first = (double)(lf_nanos() - start) * 1e-9;
+        check_read(&r.options);
         r.decode = false;
         read_whole(&scope, &r, NULL);
         r.decode = true;

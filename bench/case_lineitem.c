@@ -23,27 +23,6 @@ static lf_array *load(lf_context *on, const char *const *names, size_t count)
     return table;
 }
 
-/* Against the CPU back end; the tests tie that to the file's source. */
-static void check(lf_plan *plan, const char *const *names, size_t count)
-{
-    lf_context *cpu = lf_host_context(&scope, context);
-    const lf_array *table;
-
-    OK(lf_plan_run(plan, NULL, &err));
-    OK(lf_plan_wait(plan, &err));
-    table = MAKE(lf_plan_result, plan, 0);
-    for (size_t i = 0; i < count; i++) {
-        lf_array *compressed = load(cpu, names + i, 1), *expected;
-        const lf_buffer *values;
-
-        OK(lf_decode(cpu, compressed, NULL, &expected, &err));
-        values = expected->children[0]->values->is.buffer;
-        bench_check_memory(lf_node_address(table->children[i]->values), values->data, values->size);
-        lf_array_release(expected);
-        lf_array_release(compressed);
-    }
-}
-
 static lf_plan *time_resident(const char *const *names, size_t count)
 {
     lf_array *table = bench_own(load(context, names, count));
@@ -51,7 +30,9 @@ static lf_plan *time_resident(const char *const *names, size_t count)
     uint64_t compressed;
 
     OK(lf_array_bytes(table, &compressed, &err));
-    check(plan, names, count);
+    OK(lf_plan_run(plan, NULL, &err));
+    OK(lf_plan_wait(plan, &err));
+    bench_check_table(MAKE(lf_plan_result, plan, 0));
     bench_plan("lanefold", plan, compressed + lf_plan_get(plan, LF_PLAN_RESULT_BYTES));
     return plan;
 }

@@ -151,3 +151,34 @@ void bench_check(lf_plan *plan, size_t result, const void *expected, size_t byte
     bench_check_memory(out.array.buffers[1], expected, bytes);
     out.array.release(&out.array);
 }
+
+static void check_tree(const lf_node *ours, const lf_node *expected)
+{
+    if (ours->is.buffer->size != expected->is.buffer->size)
+        bench_fail("%zu bytes should be %zu", ours->is.buffer->size, expected->is.buffer->size);
+    bench_check_memory(lf_node_address(ours), lf_node_address(expected), ours->is.buffer->size);
+}
+
+void bench_check_table(const lf_array *table)
+{
+    lf_context *cpu = lf_host_context(&scope, context);
+    lf_file *file;
+
+    OK(lf_file_open(bench_file(), &file, &err));
+    bench_own(file);
+    for (size_t i = 0; i < table->child_count; i++) {
+        const lf_scan_options options = {sizeof options, &table->type->fields[i].name, 1};
+        const lf_array *ours = table->children[i], *expected;
+        lf_array *one;
+
+        OK(lf_file_read(cpu, file, &options, &one, &err));
+        expected = one->children[0];
+        if (lf_type_is_string(expected->type)) {
+            check_tree(ours->offsets, expected->offsets);
+            check_tree(ours->children[0]->values, expected->children[0]->values);
+        } else {
+            check_tree(ours->values, expected->values);
+        }
+        lf_array_release(one);
+    }
+}

@@ -168,7 +168,8 @@ __attribute__((noinline)) static void run_once(lf_timed_fn *work, void *arg)
 static double time_and_report(const char *way, lf_method method, lf_timed_fn *work, void *arg,
                               uint64_t bytes)
 {
-    const lf_timing t = lf_measure(&scope, watch, method, bench_on_gpu() ? 0.1 : 0.5, work, arg);
+    const double seconds = bench_on_gpu() && method != LF_TIME_WALL ? 0.1 : 0.7;
+    const lf_timing t = lf_measure(&scope, watch, method, seconds, work, arg);
     const double floor = (double)bytes / copy_rate;
 
     OK(scope.status);

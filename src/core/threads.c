@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -13,9 +14,8 @@ typedef struct loop {
     lf_task *task;
     void *arg;
     size_t count;
-    struct loop *root; /* the outermost loop around it, or itself */
-    size_t rank;       /* the task of the root that it is part of, or SIZE_MAX */
-    atomic_size_t started, nested;
+    size_t rank; /* 0, or for an inner loop 1 + the task of the outermost that it is part of */
+    atomic_size_t started;
     size_t joined, active; /* the rest is under the pool's lock */
     size_t failed_at;
     lf_error failure;
@@ -25,8 +25,8 @@ struct lf_threads {
     lf_object object;
     size_t count;
     pthread_mutex_t lock;
-    pthread_cond_t posted, changed; /* for workers, and for those who wait for a loop */
-    unsigned forks;                 /* the process that the lock and workers belong to */
+    pthread_cond_t posted, finished;
+    unsigned forks; /* the process that the lock and workers belong to */
     bool stopping;
     loop *loops;
     size_t running;
@@ -35,12 +35,7 @@ struct lf_threads {
 
 _Thread_local bool (*lf_is_interrupted)(void);
 
-/* The task of an outermost loop that this thread works for. */
-static _Thread_local struct errand {
-    const lf_threads *pool;
-    loop *root;
-    size_t rank;
-} errand;
+static _Thread_local size_t inner_rank; /* of a loop that this thread would start */
 
 static unsigned forks;
 static pthread_mutex_t revival = PTHREAD_MUTEX_INITIALIZER;
@@ -60,7 +55,7 @@ static void reset(lf_threads *pool)
 {
     pthread_mutex_init(&pool->lock, NULL);
     pthread_cond_init(&pool->posted, NULL);
-    pthread_cond_init(&pool->changed, NULL);
+    pthread_cond_init(&pool->finished, NULL);
     pool->forks = forks;
     pool->loops = NULL;
     pool->running = 0;
@@ -76,61 +71,23 @@ static void lock(lf_threads *pool)
     pthread_mutex_lock(&pool->lock);
 }
 
-static bool has_tasks(const loop *job)
-{
-    return atomic_load(&job->started) < job->count;
-}
-
-static bool has_room(const loop *job)
-{
-    return job->joined < job->count && has_tasks(job);
-}
-
-/* The loop that should go before `job`, if any. Only earlier tasks are waited for in this way, so
- * there is no cycle. */
-static loop *more_urgent(const lf_threads *pool, const loop *job)
-{
-    loop *found = NULL;
-
-    for (loop *each = pool->loops; each; each = each->next)
-        if (each->root == job->root && each->rank < (found ? found : job)->rank && has_room(each))
-            found = each;
-    return found;
-}
-
-static void take_part(lf_threads *pool, loop *job);
-
-/* `seen` counts the nested loops that this thread has looked at. */
-static void give_way(lf_threads *pool, const loop *job, size_t *seen)
-{
-    if (job->rank == 0 || *seen == atomic_load(&job->root->nested))
-        return;
-    pthread_mutex_lock(&pool->lock);
-    for (loop *urgent; (urgent = more_urgent(pool, job));)
-        take_part(pool, urgent);
-    *seen = atomic_load(&job->root->nested);
-    pthread_mutex_unlock(&pool->lock);
-}
-
 /* Called, and returns, with the lock held. */
 static void take_part(lf_threads *pool, loop *job)
 {
-    const size_t worker = job->joined++;
-    const struct errand outer = errand;
+    const size_t worker = job->joined++, outer_rank = inner_rank;
     lf_error failure;
     lf_scope s = lf_scope_open(&failure);
-    size_t index = 0, seen = 0;
+    size_t index = 0;
 
     job->active++;
     pthread_mutex_unlock(&pool->lock);
     while (lf_ok(&s) && (index = atomic_fetch_add(&job->started, 1)) < job->count) {
-        errand = (struct errand){pool, job->root, job == job->root ? index : job->rank};
+        inner_rank = job->rank ? job->rank : 1 + index;
         if (lf_require(&s, !lf_is_interrupted || !lf_is_interrupted(), LF_CANCELLED, "interrupted"))
             job->task(&s, job->arg, index, worker);
-        if (lf_scope_close(&s) == LF_OK && has_tasks(job))
-            give_way(pool, job, &seen);
+        lf_scope_close(&s);
     }
-    errand = outer;
+    inner_rank = outer_rank;
     atomic_store(&job->started, job->count);
     pthread_mutex_lock(&pool->lock);
     if (!lf_ok(&s) && index < job->failed_at) {
@@ -138,7 +95,7 @@ static void take_part(lf_threads *pool, loop *job)
         job->failure = failure;
     }
     if (--job->active == 0)
-        pthread_cond_broadcast(&pool->changed);
+        pthread_cond_broadcast(&pool->finished);
 }
 
 static void *work(void *arg)
@@ -147,13 +104,14 @@ static void *work(void *arg)
 
     pthread_mutex_lock(&pool->lock);
     while (!pool->stopping) {
-        loop *job = NULL, *urgent;
+        loop *job = NULL;
 
         for (loop *each = pool->loops; each; each = each->next) /* the oldest is last */
-            if (has_room(each))
+            if (each->joined < each->count && atomic_load(&each->started) < each->count &&
+                (!job || each->rank <= job->rank))
                 job = each;
         if (job)
-            take_part(pool, (urgent = more_urgent(pool, job)) ? urgent : job);
+            take_part(pool, job);
         else
             pthread_cond_wait(&pool->posted, &pool->lock);
     }
@@ -226,31 +184,24 @@ size_t lf_threads_count(const lf_threads *threads)
 
 bool lf_parallel_for(lf_scope *s, lf_threads *threads, size_t count, lf_task *task, void *arg)
 {
-    loop job = {.task = task, .arg = arg, .count = count, .failed_at = SIZE_MAX}, **link;
+    loop job = {.task = task,
+                .arg = arg,
+                .count = count,
+                .rank = getenv("X_NORANK") ? 0 : inner_rank,
+                .failed_at = SIZE_MAX},
+         **link;
 
     if (!lf_ok(s) || count == 0)
         return lf_ok(s);
-    job.root = errand.pool == threads ? errand.root : &job;
-    job.rank = errand.pool == threads ? errand.rank : SIZE_MAX;
     lock(threads);
     start_workers(threads, LF_MIN(count, threads->count) - 1);
     job.next = threads->loops;
     threads->loops = &job;
     if (count > 1)
         pthread_cond_broadcast(&threads->posted);
-    if (count > 1 && job.root != &job) {
-        job.root->nested++;
-        pthread_cond_broadcast(&threads->changed);
-    }
     take_part(threads, &job);
-    while (job.active) {
-        loop *urgent = more_urgent(threads, &job);
-
-        if (urgent)
-            take_part(threads, urgent);
-        else
-            pthread_cond_wait(&threads->changed, &threads->lock);
-    }
+    while (job.active)
+        pthread_cond_wait(&threads->finished, &threads->lock);
     for (link = &threads->loops; *link != &job; link = &(*link)->next)
         continue;
     *link = job.next;

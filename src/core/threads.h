@@ -14,10 +14,8 @@ size_t lf_threads_count(const lf_threads *threads);
 typedef void lf_task(lf_scope *s, void *arg, size_t index, size_t worker);
 
 /* Runs tasks 0 to count - 1, started in order. After a failure no more start, and `s` gets that
- * of the lowest index. Several threads may run loops at once; idle workers join the oldest.
- *
- * Loops may nest, and then form a pipeline: between two tasks, a thread turns to any inner loop
- * of an earlier task of the outermost one. So hold no lock across this call. */
+ * of the lowest index. Loops may nest, and several threads may run loops at once; idle workers
+ * join the oldest outer loop, or else the inner loop of the earliest task. */
 bool lf_parallel_for(lf_scope *s, lf_threads *threads, size_t count, lf_task *task, void *arg);
 
 /* If a thread sets this, it asks before each task that it takes, and true ends the loop as

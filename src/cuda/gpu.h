@@ -8,6 +8,8 @@
 
 #include <pthread.h>
 
+/* A copy costs the bus 10 microseconds besides its bytes, and larger stages leave a core's cache.
+ */
 #define LF_STAGE_BYTES ((size_t)2 << 20)
 
 /* Pinned host memory with a stream of its own, lent to one thread at a time. */

@@ -7,6 +7,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#define MOST_HEAD_START (UINT64_C(8) << 20)
+
 static void drop_building_state(lf_plan *plan)
 {
     lf_map_free(&plan->tables);
@@ -56,6 +58,7 @@ lf_plan *lf_plan_new_branch(lf_scope *s, const lf_plan *trunk)
     if (plan) {
         plan->context = lf_retain(trunk->context);
         plan->trunk = trunk;
+        plan->runs_once = trunk->runs_once;
         plan->faults = trunk->faults;
         plan->measures[LF_PLAN_RESULT_BYTES] = bytes_held(trunk);
     }
@@ -99,7 +102,18 @@ lf_buffer *lf_plan_buffer(lf_scope *s, lf_plan *plan, uint64_t bytes)
     return lf_ok(s) ? allocate(s, plan, LF_PLAN_RESULT_BYTES, bytes) : NULL;
 }
 
-/* A file has thousands of small tables. They share slabs that grow with the scratch so far. */
+/* A file has thousands of small tables. They share slabs that grow with the scratch so far. Threads
+ * queue for a GPU's allocator, so a plan that is soon gone starts larger. */
+static uint64_t next_slab_bytes(const lf_plan *plan)
+{
+    const uint64_t room = plan->context->options.max_decoded_bytes - bytes_held(plan);
+    uint64_t bytes = plan->measures[LF_PLAN_SCRATCH_BYTES] / 4 + 1024;
+
+    if (plan->runs_once && plan->context->gpu)
+        bytes += LF_MIN(LF_MIN(plan->measures[LF_PLAN_RESULT_BYTES], room) / 16, MOST_HEAD_START);
+    return lf_round_up(bytes, 64);
+}
+
 void *lf_plan_scratch(lf_scope *s, lf_plan *plan, uint64_t bytes)
 {
     uint64_t slab_bytes;
@@ -109,7 +123,7 @@ void *lf_plan_scratch(lf_scope *s, lf_plan *plan, uint64_t bytes)
         return NULL;
     bytes = lf_round_up(LF_MAX(bytes, 1), 64);
     if (bytes > plan->slab_bytes) {
-        slab_bytes = lf_round_up(plan->measures[LF_PLAN_SCRATCH_BYTES] / 4 + 1024, 64);
+        slab_bytes = next_slab_bytes(plan);
         slab = allocate(s, plan, LF_PLAN_SCRATCH_BYTES, LF_MAX(bytes, slab_bytes));
         if (!slab || bytes >= slab_bytes)
             return slab ? slab->data : NULL;

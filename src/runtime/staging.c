@@ -4,16 +4,12 @@
 
 #include <string.h>
 
-/* Pinning is slow, so a thread gets a second stage only if it has this many windows to send. */
-#define WINDOWS_FOR_TWO 8
-
 typedef struct copy {
     lf_gpu *gpu;
     char *to;
     uint64_t bytes;
     lf_fill_fn *fill; /* NULL toward the host, where `arg` is the source */
     void *arg;
-    bool alternates;
     lf_stage *(*stages)[2]; /* of each worker, borrowed on first use */
 } copy;
 
@@ -29,7 +25,7 @@ static void copy_window(lf_scope *s, void *arg, size_t index, size_t worker)
         lf_gpu_wait(s, job->gpu, stage->stream);
     else if (!(own[0] = stage = lf_gpu_borrow_stage(s, job->gpu)))
         return;
-    if (job->alternates) {
+    if (job->fill) {
         own[0] = own[1];
         own[1] = stage;
     }
@@ -60,13 +56,7 @@ bool lf_send(lf_scope *s, lf_context *context, void *to, uint64_t bytes, lf_fill
 {
     const size_t windows = lf_div_up(bytes, LF_STAGE_BYTES);
     const size_t workers = LF_MIN(lf_threads_count(context->threads), windows);
-    copy job = {context->gpu,
-                to,
-                bytes,
-                fill,
-                arg,
-                fill && windows >= WINDOWS_FOR_TWO * workers,
-                lf_scope_alloc(s, workers, sizeof *job.stages)};
+    copy job = {context->gpu, to, bytes, fill, arg, lf_scope_alloc(s, workers, sizeof *job.stages)};
 
     lf_parallel_for(s, context->threads, windows, copy_window, &job);
     for (size_t i = 0; job.stages && i < 2 * workers; i++)

@@ -1,7 +1,8 @@
 /* For the CPU, each thread reads a block of neighbouring segments and lowers them in place.
  *
  * For a GPU, the threads first read only the trees, from the ends of the segments. That gives every
- * buffer its place on the device, scan/send.c reads them there, and lowering comes last. */
+ * buffer its place on the device. The trees are lowered while they are in the cache, and then
+ * scan/send.c reads the buffers to their places. */
 #include "scan/fetch.h"
 
 #include "scan/send.h"
@@ -168,9 +169,12 @@ bool lf_fetch(lf_scope *s, lf_context *context, lf_recipe *recipe, uint64_t end,
     }
     qsort(job.leaves, count, sizeof(void *), compare_leaves);
     cut_blocks(&job, count);
-    if (lf_parallel_for(s, context->threads, job.block_count, read_block, &job) && context->gpu &&
-        lf_send_segments(s, context, job.segments, count, progress))
+    if (lf_parallel_for(s, context->threads, job.block_count, read_block, &job) && context->gpu) {
+        lf_shipment *shipment = lf_place_segments(s, context, job.segments, count);
+
         lf_parallel_for(s, context->threads, job.block_count, lower_block, &job);
+        lf_ship(s, context, shipment, progress);
+    }
     for (size_t i = 0; i < count; i++)
         lf_release(job.segments[i]);
     return lf_ok(s);

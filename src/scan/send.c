@@ -15,17 +15,19 @@
 #define MAX_PARTS 256
 
 typedef struct item {
-    const lf_segment *segment;
-    const lf_stored *stored;
+    const lf_source *source;
+    lf_extent extent; /* in `block`, or else in the file */
+    lf_buffer *block;
     uint64_t at; /* in the allocation */
 } item;
 
-typedef struct sending {
-    const item *items;
-    size_t count;
-    uint64_t bytes;
+struct lf_shipment {
+    lf_object object;
+    lf_buffer *all; /* NULL if there are no items */
     const lf_progress *progress;
-} sending;
+    size_t count;
+    item items[];
+};
 
 /* A read that is being put together. */
 typedef struct scatter {
@@ -60,7 +62,7 @@ static void add(lf_scope *s, scatter *read, const lf_source *source, lf_extent e
 }
 
 /* The last item that starts at or before `offset`. */
-static size_t find(const sending *job, uint64_t offset)
+static size_t find(const lf_shipment *job, uint64_t offset)
 {
     size_t found = 0;
 
@@ -72,49 +74,74 @@ static size_t find(const sending *job, uint64_t offset)
 
 static void fill(lf_scope *s, void *arg, uint64_t offset, size_t size, char *to)
 {
-    const sending *job = arg;
+    const lf_shipment *job = arg;
     scatter read = {0};
 
-    lf_progress_report(s, job->progress, offset, job->bytes);
+    lf_progress_report(s, job->progress, offset, job->all->size);
     for (size_t i = find(job, offset); i < job->count && job->items[i].at < offset + size; i++) {
         const item *it = &job->items[i];
         const uint64_t first = LF_MAX(it->at, offset);
-        const uint64_t end = LF_MIN(it->at + it->stored->buffer->size, offset + size);
-        const lf_extent extent = {it->stored->offset + (first - it->at), end - first};
+        const uint64_t end = LF_MIN(it->at + it->extent.size, offset + size);
+        const lf_extent extent = {it->extent.offset + (first - it->at), end - first};
 
         if (first >= end)
             continue;
-        if (it->segment->block)
-            memcpy(to + (first - offset),
-                   it->segment->block->data + (extent.offset + it->segment->shift), extent.size);
+        if (it->block)
+            memcpy(to + (first - offset), it->block->data + extent.offset, extent.size);
         else
-            add(s, &read, it->segment->source, extent, to + (first - offset));
+            add(s, &read, it->source, extent, to + (first - offset));
     }
     flush(s, &read);
 }
 
-bool lf_send_segments(lf_scope *s, lf_context *context, const lf_segment *const *segments,
-                      size_t count, const lf_progress *progress)
+static void finalize(void *self)
 {
-    lf_bytes *items = lf_bytes_new(s);
-    sending job = {.progress = progress};
-    lf_buffer *all;
+    const lf_shipment *shipment = self;
+
+    for (size_t i = 0; i < shipment->count; i++)
+        lf_release(shipment->items[i].block);
+}
+
+static uint64_t room_for(const lf_stored *stored)
+{
+    return stored->on_host ? 0 : lf_round_up(stored->buffer->size, LF_UPLOAD_ALIGNMENT);
+}
+
+lf_shipment *lf_place_segments(lf_scope *s, lf_context *context, const lf_segment *const *segments,
+                               size_t count)
+{
+    uint64_t bytes = 0, at = 0;
+    size_t items = 0;
+    lf_shipment *shipment;
 
     for (size_t i = 0; i < count; i++)
         for (size_t k = 0; k < segments[i]->count; k++) {
-            const lf_stored *stored = &segments[i]->buffers[k];
+            items += !segments[i]->buffers[k].on_host;
+            bytes += room_for(&segments[i]->buffers[k]);
+        }
+    shipment = lf_scope_new(s, sizeof *shipment + items * sizeof(item), finalize);
+    if (shipment && items)
+        shipment->all = lf_allocate(s, context, context->device, bytes);
+    for (size_t i = 0; lf_ok(s) && i < count; i++)
+        for (size_t k = 0; k < segments[i]->count; k++) {
+            const lf_segment *segment = segments[i];
+            const lf_stored *stored = &segment->buffers[k];
+            const uint64_t offset = stored->offset + (segment->block ? segment->shift : 0);
 
             if (stored->on_host)
                 continue;
-            lf_bytes_add(s, items, &(item){segments[i], stored, job.bytes}, sizeof(item));
-            job.bytes += lf_round_up(stored->buffer->size, LF_UPLOAD_ALIGNMENT);
+            shipment->items[shipment->count++] = (item){
+                segment->source, {offset, stored->buffer->size}, lf_retain(segment->block), at};
+            lf_stored_place(stored, shipment->all, at);
+            at += room_for(stored);
         }
-    if (!lf_ok(s) || items->size == 0)
+    return lf_ok(s) ? shipment : NULL;
+}
+
+bool lf_ship(lf_scope *s, lf_context *context, lf_shipment *shipment, const lf_progress *progress)
+{
+    if (!lf_ok(s) || !shipment->all)
         return lf_ok(s);
-    job.items = LF_ITEMS(*items, item);
-    job.count = LF_ITEM_COUNT(*items, item);
-    all = lf_allocate(s, context, context->device, job.bytes);
-    for (size_t i = 0; all && i < job.count; i++)
-        lf_stored_place(job.items[i].stored, all, job.items[i].at);
-    return all && lf_send(s, context, all->data, job.bytes, fill, &job);
+    shipment->progress = progress;
+    return lf_send(s, context, shipment->all->data, shipment->all->size, fill, shipment);
 }

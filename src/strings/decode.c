@@ -43,6 +43,7 @@ static void add_tokens(lf_scope *s, lf_pass *pass, const lf_array *chunk, uint64
 typedef struct filling {
     lf_array *strings;
     uint64_t longest;
+    bool is_like_numbers; /* all rows have 1, 2, 4, 8 or 16 bytes */
     size_t branches;
     lf_fill fill;
 } filling;
@@ -58,8 +59,12 @@ static void plan_share(lf_scope *s, lf_plan *plan, void *arg, size_t index)
     for (size_t i = chunks.count * index / job->branches; lf_ok(s) && i < end; i++) {
         const enum lf_codec codec = lf_codec_of(chunks.at[i]);
         const uint64_t row = i ? job->strings->starts[i] : 0;
+        const bool joins = job->longest && lf_can_join(chunks.at[i], job->longest);
 
-        if (plan->context->gpu && job->longest && lf_can_join(chunks.at[i], job->longest))
+        if (joins && job->is_like_numbers)
+            lf_plan_store(s, plan, lf_picked_bytes(s, chunks.at[i], 0, job->longest),
+                          job->fill.bytes + row * job->longest);
+        else if (joins && plan->context->gpu)
             lf_add_joined(s, joined, chunks.at[i], job->longest, row);
         else if (codec == LF_CODEC_PLAIN)
             add_plain(s, plain, chunks.at[i], row);
@@ -89,6 +94,8 @@ void lf_plan_string_bytes(lf_scope *s, lf_plan *plan, lf_array *strings, const l
 
     if (!lf_ok(s) || strings->length == 0)
         return;
+    job.is_like_numbers =
+        longest <= 16 && !(longest & (longest - 1)) && bytes->size == longest * strings->length;
     job.branches = count_branches(plan, lf_chunks_of(&strings));
     job.fill =
         (lf_fill){{lf_node_address(offsets), offsets->is.length, lf_ptype_size(offsets->is.type)},

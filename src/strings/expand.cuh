@@ -21,7 +21,7 @@ LF_FN u32 find_escaped(u32 marks, u32 &pending)
 template <u32 CODEC> struct Expand {
     using Args = lf_fill;
     using Code = Choose<CODEC == LF_CODEC_FSST, u8, u16>;
-    static constexpr u32 WORDS = CODEC / 4, DEPTH = 4, STEP = 32 * DEPTH;
+    static constexpr u32 WORDS = CODEC / 4, DEPTH = IS_WIDE ? 2 : 4, STEP = 32 * DEPTH;
     using Token = Items<u32, WORDS>;
     static_assert(VECTOR == 1 && STEP * CODEC <= Spool::ROOM);
 
@@ -98,13 +98,10 @@ template <u32 CODEC> struct Expand {
     }
 
     template <class Program>
-    LF_FN static void run(const typename Program::Piece &piece, u8 *faults, const Args &fill)
+    LF_FN static void run_batch(const typename Program::Piece &piece, u8 *faults, const Args &fill,
+                                const Batch &batch)
     {
         const lf_text &text = piece.a0;
-        const Batch batch(piece.span, fill);
-
-        if (batch.is_empty())
-            return;
         const Warp w(piece.span, batch.tile, faults);
         const u64 first = batch.offset(fill, batch.first), end = batch.offset(fill, batch.end);
         const auto rows = Program::eval(w, piece);
@@ -118,5 +115,20 @@ template <u32 CODEC> struct Expand {
                                  fill.bytes + first, end - first);
         if (fault != LF_FAULT_COUNT)
             w.raise(fault);
+    }
+
+    template <class Program>
+    LF_FN static void run(const typename Program::Piece &piece, u8 *faults, const Args &fill)
+    {
+        _Pragma("unroll 1") for (u32 turn = 0; turn < TURNS; turn++)
+        {
+            const Batch batch(piece.span, fill, turn);
+
+            if (batch.is_empty())
+                return;
+            if (turn)
+                warp_sync(); /* a fault leaves the spool at once */
+            run_batch<Program>(piece, faults, fill, batch);
+        }
     }
 };

@@ -18,14 +18,19 @@ bool lf_can_join(const lf_array *chunk, uint64_t longest)
            pool->children[0]->length <= UINT32_MAX;
 }
 
-/* The bytes of each value from `from` on, in the narrowest type that holds `size` of them. */
-static lf_node *part_of(lf_scope *s, const lf_array *pool, uint64_t from, uint64_t size)
+lf_node *lf_picked_bytes(lf_scope *s, const lf_array *chunk, uint64_t from, uint64_t size)
 {
+    const lf_ptype type = size <= 1   ? LF_U8
+                          : size <= 2 ? LF_U16
+                          : size <= 4 ? LF_U32
+                          : size <= 8 ? LF_U64
+                                      : LF_I128;
+    const lf_array *pool = chunk->children[0];
     const lf_spans values = lf_spans_of(s, pool);
     lf_node *zero = lf_node_literal(s, values.sizes, 0);
     lf_node *starts = lf_node_select(s, lf_node_binary(s, LF_EQ, values.sizes, zero), zero,
                                      lf_node_cast(s, values.starts, LF_U32));
-    lf_node *bounds[2];
+    lf_node *bounds[2], *padded;
 
     for (size_t i = 0; i < 2; i++) {
         lf_node *most = lf_node_literal(s, zero, (int64_t)(from + i * size));
@@ -33,22 +38,19 @@ static lf_node *part_of(lf_scope *s, const lf_array *pool, uint64_t from, uint64
         bounds[i] =
             lf_node_binary(s, LF_ADD, starts, lf_node_binary(s, LF_LEAST, values.sizes, most));
     }
-    return lf_node_cast(s, lf_node_padded(s, bounds[0], bounds[1], pool->children[0]->values),
-                        size <= 4   ? LF_U32
-                        : size <= 8 ? LF_U64
-                                    : LF_I128);
+    padded = lf_node_padded(s, bounds[0], bounds[1], pool->children[0]->values);
+    return lf_node_gather(s, chunk->picks, lf_node_cast(s, padded, type));
 }
 
 void lf_add_joined(lf_scope *s, lf_pass *pass, lf_array *chunk, uint64_t longest, uint64_t row)
 {
-    const lf_array *pool = chunk->children[0];
+    const uint64_t width = lf_round_up(longest, 4);
     lf_node *trees[3] = {lf_string_sizes(s, chunk)};
     size_t count = 1;
 
-    for (uint64_t from = 0; from < longest; from += PART_BYTES)
-        trees[count++] = lf_node_gather(s, chunk->picks,
-                                        part_of(s, pool, from, LF_MIN(longest - from, PART_BYTES)));
-    lf_add_text(s, pass, pool, trees, count, row);
+    for (uint64_t from = 0; from < width; from += PART_BYTES)
+        trees[count++] = lf_picked_bytes(s, chunk, from, LF_MIN(width - from, PART_BYTES));
+    lf_add_text(s, pass, chunk->children[0], trees, count, row);
 }
 
 static uint64_t adjust(const lf_sink *sink, const lf_program *program, lf_policy *policy)

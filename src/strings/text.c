@@ -1,6 +1,9 @@
 #include "strings/text.h"
 
+#include "cuda/gpu.h"
+
 #define MOST_ITEMS 8u /* of a thread */
+#define MOST_WIDE_PROGRAM 8
 
 enum lf_codec lf_codec_of(const lf_array *chunk)
 {
@@ -88,27 +91,48 @@ static bool is_aligned(const lf_program *program, const lf_span *span, unsigned 
     return program->code[program->roots[0]].variant == LF_CODEC_PLAIN;
 }
 
+typedef struct text_sink {
+    lf_sink sink;
+    const lf_pass *pass;
+} text_sink;
+
+/* Wide blocks must be full, and have no shared memory or registers to spare. */
+static bool suits_wide_blocks(const lf_pass *pass, const lf_program *program, const lf_fill *fill)
+{
+    const uint64_t turns = pass->rows / fill->batch / (LF_WIDE_THREADS / 32);
+
+    for (size_t i = 0; i < program->length; i++)
+        if (program->code[i].op->staged || program->code[i].op == &lf_op_rank)
+            return false;
+    return program->code[program->roots[0]].variant == LF_CODEC_ONPAIR &&
+           program->length <= MOST_WIDE_PROGRAM && turns >= pass->piece_count &&
+           turns >= LF_WIDE_TURNS * (uint64_t)pass->plan->context->gpu->multiprocessors;
+}
+
 static uint64_t adjust(const lf_sink *sink, const lf_program *program, lf_policy *policy)
 {
     const lf_fill *fill = sink->args;
+    const bool is_wide = suits_wide_blocks(((const text_sink *)sink)->pass, program, fill);
 
+    if (is_wide)
+        policy->threads = LF_WIDE_THREADS;
     policy->vector = LF_MIN(policy->vector, MOST_ITEMS);
     policy->unroll = LF_MIN(policy->unroll, MOST_ITEMS / policy->vector);
-    return policy->threads / 32 *
+    return (is_wide ? LF_WIDE_TURNS : 1) * policy->threads / 32 *
            LF_MIN(fill->batch, UINT64_C(32) * policy->vector * policy->unroll);
 }
 
 void lf_plan_fill(lf_scope *s, lf_pass *pass, const lf_fill *fill, const char *header,
                   const char *name, lf_part_fn *on_cpu)
 {
-    const lf_sink sink = {header,          name, fill, sizeof *fill, .is_aligned = is_aligned,
-                          .adjust = adjust};
+    const text_sink own = {
+        {header, name, fill, sizeof *fill, .is_aligned = is_aligned, .adjust = adjust}, pass};
     const lf_buffer *state;
 
     if (!lf_ok(s) || pass->rows == 0)
         return;
     if (pass->plan->context->gpu)
-        lf_plan_launch(s, pass, &sink);
+        lf_plan_launch(s, pass, &own.sink);
     else if ((state = lf_plan_keep(s, pass->plan, lf_buffer_copy(s, fill, sizeof *fill))))
         lf_plan_sweep(s, pass, on_cpu, state->data);
 }

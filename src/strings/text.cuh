@@ -10,16 +10,20 @@ template <u32 CODEC> struct Text {
     LF_FN Tile<u8> operator()(const Warp &) const { return {}; }
 };
 
+constexpr bool IS_WIDE = THREADS == LF_WIDE_THREADS;
+constexpr u32 TURNS = IS_WIDE ? LF_WIDE_TURNS : 1;
+
 /* The rows of one warp: all of a tile, or a part of it if they are long. */
 struct Batch {
     u64 tile;       /* its first row, in the piece */
     u32 first, end; /* rows of the tile */
     u64 origin;     /* the tile's first row, in the column */
 
-    LF_FN Batch(const lf_span &span, const lf_fill &fill)
+    LF_FN Batch(const lf_span &span, const lf_fill &fill, u32 turn = 0)
     {
         const u32 rows = least<u64>(fill.batch, TILE_ROWS);
-        const u64 row = span.skip + (u64(blockIdx.x) * WARPS + threadIdx.x / 32) * rows;
+        const u64 row =
+            span.skip + ((u64(blockIdx.x) * TURNS + turn) * WARPS + threadIdx.x / 32) * rows;
 
         first = row % TILE_ROWS;
         tile = row - first;
@@ -72,7 +76,7 @@ template <class T> LF_FN T read_row(const Tile<T> &tile, u32 row)
  * that it leaves as aligned vectors. Only the ends, which neighbours share, leave as bytes.
  * What is not yet written is zero. */
 struct Spool {
-    static constexpr u32 ROOM = 2048, VECTORS = ROOM / 16 + 2;
+    static constexpr u32 ROOM = IS_WIDE ? 1024 : 2048, VECTORS = ROOM / 16 + 2;
     uint4 *const stage;
     const u32 lane;
     u8 *out;        /* where stage[0] goes */
