@@ -26,6 +26,15 @@ def _tensor(data: Any) -> _core.Array:
     return _core.import_tensor(capsule)
 
 
+def _exchanged(data: Any) -> _core.Array:
+    """PyTorch's __dlpack__ takes longer than a small kernel. It alone refuses gradients, though."""
+    if not getattr(data, "requires_grad", False):
+        array = _core.exchange_tensor(data.__dlpack_c_exchange_api__, data)
+        if array is not None:
+            return array
+    return _tensor(data)
+
+
 def _stream(capsule: object) -> _core.Array:
     empty, *batches = _core.import_stream(capsule)
     return _core.concat(tuple(batches)) if batches else empty
@@ -72,7 +81,8 @@ _PROTOCOLS: dict[str, Callable[[Any], _core.Array]] = {
 def _importer(kind: type) -> Callable[[Any], _core.Array]:
     for name, importer in _PROTOCOLS.items():
         if hasattr(kind, name):
-            return importer
+            offers_c = "__dlpack_c_exchange_api__" in vars(kind)  # not to its subclasses
+            return _exchanged if importer is _tensor and offers_c else importer
     if issubclass(kind, Mapping):
         return _columns
     if issubclass(kind, list | tuple | range):

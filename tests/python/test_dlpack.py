@@ -3,6 +3,7 @@
 import ctypes as c
 import sys
 
+import lanefold as lf
 import numpy as np
 import pytest
 from helpers.capi import DEVICE, _make, _owned, _to_pyarrow, context
@@ -59,3 +60,50 @@ def test_read_only_memory_stays_so():
         assert not np.shares_memory(exported(array, "_legacy"), values)
         with _owned("array", _make("lf_decode", context("cpu"), array, None)) as decoded:
             assert exported(decoded, "").flags.writeable
+
+
+FROM_OBJECT = c.PYFUNCTYPE(c.c_int, c.py_object, c.POINTER(c.c_void_p))
+
+
+class Exchange(c.Structure):
+    _fields_ = (
+        ("version", c.c_uint32 * 2),
+        ("before", c.c_void_p * 2),
+        ("from_object", FROM_OBJECT),
+        ("after", c.c_void_p * 3),
+    )
+
+
+@pytest.mark.parametrize(
+    ("major", "status", "requires_grad", "way"),
+    [(1, 0, False, "C"), (2, 0, False, "Python"), (1, -1, False, "Python"), (1, 0, True, "Python")],
+)
+def test_the_c_functions_of_a_producer_come_first(major, status, requires_grad, way):
+    values, ways = np.arange(6.0), []
+    references = sys.getrefcount(values)
+
+    @FROM_OBJECT
+    def from_object(_, out):
+        if status == 0:
+            capsule = values.__dlpack__(max_version=(1, 0))
+            out[0] = pointer_of(capsule, FORMS[""])
+            rename(capsule, USED[FORMS[""]])
+            ways.append("C")
+        return status
+
+    functions, name = Exchange((major, 0), from_object=from_object), b"dlpack_exchange_api"
+
+    class Producer:
+        __dlpack_c_exchange_api__ = capsule_of(c.addressof(functions), name, None)
+
+        def __dlpack_device__(self):
+            return values.__dlpack_device__()
+
+        def __dlpack__(self, **options):
+            ways.append("Python")
+            return values.__dlpack__(**options)
+
+    Producer.requires_grad = requires_grad
+    assert np.array_equal(lf.transform("x + 1", x=Producer()), np.arange(1.0, 7.0))
+    assert ways == [way]
+    assert sys.getrefcount(values) == references

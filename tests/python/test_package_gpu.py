@@ -47,6 +47,13 @@ def test_their_tensors_are_inputs(jax):
     assert np.array_equal(lf.run_length_encode(cupy.from_dlpack(a) // 4)[1], [4] * (ROWS // 4))
 
 
+def test_what_torch_refuses_to_share_is_refused():
+    x = torch.ones(4, device="cuda")
+    for tensor in x.clone().requires_grad_(), torch.nn.Parameter(x), x.to_sparse():
+        with pytest.raises(lf.InvalidError, match="cannot take this"):
+            lf.transform("x + 1", x=tensor)
+
+
 def test_a_slow_torch_producer_on_its_own_stream():
     x, out = torch.zeros(ROWS, device="cuda"), torch.zeros(ROWS, device="cuda")
     lf.transform("x + 1", x=x, out=out)  # compiling would give the producer time to finish

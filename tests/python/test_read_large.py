@@ -1,0 +1,88 @@
+"""Strings in the amounts at which a GPU reads them in other ways. Without one, on the emulator."""
+
+import os
+import subprocess
+import sys
+
+import lanefold as lf
+import numpy as np
+import pyarrow as pa
+import pytest
+from helpers import capi, craft
+from helpers.compare import assert_same_table
+from test_read_strings import BINARY, EDGES, onpair, varbin
+
+PREFIX = [capi.BUILD / "emulate"] if capi.DEVICE == "cpu" else []
+READ = """
+import sys, lanefold as lf, pyarrow as pa
+lf.configure(threads=3)
+table = pa.table(lf.read(sys.argv[1], device="cuda", rows=tuple(map(int, sys.argv[2:])) or None).to("cpu"))
+with pa.ipc.new_stream(sys.stdout.buffer, table.schema) as out:
+    out.write(table)
+"""
+
+pytestmark = pytest.mark.skipif(
+    not all(map(os.path.exists, PREFIX)), reason="the emulator needs x86-64"
+)
+
+
+def read_on_gpu(path, dump, rows=()):
+    """The table, and the source of the kernels that made it."""
+    command = [*PREFIX, sys.executable, "-c", READ, path, *map(str, rows)]
+    done = subprocess.run(command, capture_output=True, env=os.environ | {"LANEFOLD_DUMP": dump})
+    assert done.returncode == 0, done.stderr.decode()
+    return pa.ipc.open_stream(done.stdout).read_all(), [k.read_text() for k in dump.glob("*.cu")]
+
+
+def write_chunks(path, encode, chunks):
+    encoded = {id(rows): encode(rows) for rows in {id(rows): rows for rows in chunks}.values()}
+    layouts = [craft.flat(encoded[id(rows)], len(rows)) for rows in chunks]
+    count = sum(map(len, chunks))
+    root = craft.Layout("vortex.struct", count, [craft.Layout("vortex.chunked", count, layouts)])
+    path.write_bytes(craft.file(craft.struct_type({"x": BINARY}), root))
+    return [row for rows in chunks for row in rows]
+
+
+def test_dictionaries_of_short_values(write_vortex, tmp_path):
+    rng = np.random.default_rng(11)
+
+    def column(sizes, nulls=0):
+        values = np.array([rng.bytes(size) for size in sizes], object)
+        return pa.array(rng.choice(values, 5003), mask=rng.random(5003) < nulls)
+
+    columns = {f"all {size}": column([size] * 5) for size in (1, 2, 3, 8, 16, 20)}
+    for longest in 1, 4, 7, 16, 17, 24, 32, 33:
+        columns[f"up to {longest}"] = column(
+            [0, 1, longest // 2, longest, longest], longest % 2 / 9
+        )
+    source = pa.table(columns)
+    path = write_vortex(source)
+    table, kernels = read_on_gpu(path, tmp_path / "dump")
+    assert sum("Sink = Join" in kernel for kernel in kernels) >= 6  # widths
+    assert_same_table(table, source)
+    assert_same_table(pa.table(lf.read(path, device="cpu")), source)
+
+
+def test_onpair_in_wide_blocks(tmp_path):
+    rng = np.random.default_rng(12)
+    rows = [EDGES[i] for i in rng.choice([0, 1, 2, 3, 4, 6], 17_001)] + EDGES
+    copies = 2 if PREFIX else 200  # it goes by the multiprocessors
+    rows = write_chunks(tmp_path / "wide", onpair, [rows] * copies)
+    table, kernels = read_on_gpu(tmp_path / "wide", tmp_path / "dump")
+    assert any("THREADS = 1024" in kernel and "Sink = Expand" in kernel for kernel in kernels)
+    assert table["x"].to_pylist() == rows
+
+
+def test_many_chunks_are_planned_side_by_side(tmp_path):
+    rows = write_chunks(tmp_path / "many", onpair, [EDGES[i % 7 : 7] for i in range(400)])
+    assert read_on_gpu(tmp_path / "many", tmp_path / "dump")[0]["x"].to_pylist() == rows
+    assert pa.array(lf.read(tmp_path / "many", device="cpu")["x"]).to_pylist() == rows
+
+
+@pytest.mark.parametrize("rows", [(), (33, 500)])
+def test_a_large_column_is_read_in_parts(tmp_path, rows):
+    rng = np.random.default_rng(13)
+    chunks = [[rng.bytes(100_000), None if i > 100 else b"", b"%d" % i] for i in range(340)]
+    expected = write_chunks(tmp_path / "large", varbin, chunks)[slice(*rows or [None])]
+    table, _ = read_on_gpu(tmp_path / "large", tmp_path / "dump", rows)
+    assert table["x"].to_pylist() == expected
