@@ -5,6 +5,10 @@
 #include "format/source.h"
 #include "scan/file.h"
 
+#include <stdlib.h>
+
+#define PAIRS 21
+
 typedef struct reading {
     lf_scan_options options;
     bool decode;
@@ -91,20 +95,48 @@ static void pipe_file(lf_scope *s, void *arg, lf_stream stream)
         lf_gpu_wait(s, context->gpu, p->stages[i]->stream);
 }
 
-static double time_pipe(uint64_t bytes)
+static int ascending(const void *a, const void *b)
 {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* Both depend on the host's memory, whose speed drifts where others share it. So they take turns.
+ */
+static double median_ratio(piping *p, reading *r)
+{
+    double ratios[PAIRS];
+
+    for (size_t i = 0; i < PAIRS; i++) {
+        const uint64_t start = lf_nanos();
+        uint64_t middle;
+
+        pipe_file(&scope, p, NULL);
+        OK(scope.status);
+        middle = lf_nanos();
+        read_whole(&scope, r, NULL);
+        ratios[i] = (double)(middle - start) / (double)(lf_nanos() - middle);
+    }
+    qsort(ratios, PAIRS, sizeof *ratios, ascending);
+    return ratios[PAIRS / 2];
+}
+
+/* Returns the share of the pipe's rate that `r` reaches. */
+static double time_pipe(reading *r)
+{
+    const uint64_t bytes = r->bytes[0];
     const size_t count = 2 * lf_threads_count(context->threads);
     piping p = {lf_source_path(&scope, bench_file()), bench_device(bytes), bytes,
                 lf_scope_alloc(&scope, count, sizeof(void *))};
-    double seconds;
+    double ratio;
 
     for (size_t i = 0; bench_on_gpu() && lf_ok(&scope) && i < count; i++)
         p.stages[i] = lf_gpu_borrow_stage(&scope, context->gpu);
     OK(scope.status);
-    seconds = bench_time("pread", LF_TIME_WALL, pipe_file, &p, bytes);
+    bench_time("pread", LF_TIME_WALL, pipe_file, &p, bytes);
+    ratio = median_ratio(&p, r);
     for (size_t i = 0; bench_on_gpu() && i < count; i++)
         lf_gpu_return_stage(context->gpu, p.stages[i]);
-    return seconds;
+    return ratio;
 }
 
 static lf_scan_options choose(bool all)
@@ -128,7 +160,7 @@ BENCH_SUITE(file)
 {
     for (int all = 1; bench_file() && all >= 0; all--) {
         const uint64_t start = lf_nanos();
-        double first, whole, piped;
+        double first, ratio;
         reading r;
 
         if (!bench_case(QUICK, "file columns=%s", all ? "all" : "fixed"))
@@ -140,13 +172,13 @@ BENCH_SUITE(file)
         r.decode = false;
         read_whole(&scope, &r, NULL);
         r.decode = true;
-        whole = bench_time("lanefold", LF_TIME_WALL, read_whole, &r, r.bytes[0]);
+        bench_time("lanefold", LF_TIME_WALL, read_whole, &r, r.bytes[0]);
+        ratio = time_pipe(&r);
         r.options.memory_budget = r.bytes[1] / 10;
         bench_time("stream", LF_TIME_WALL, read_batches, &r, r.bytes[0]);
         r.decode = false;
         bench_time("load", LF_TIME_WALL, read_whole, &r, r.bytes[0]);
-        piped = time_pipe(r.bytes[0]);
-        bench_note("percent of the rate of pread", 100 * piped / whole);
+        bench_note("percent of the rate of pread", 100 * ratio);
         bench_note("seconds of the first call", first);
         bench_note("decoded bytes", (double)r.bytes[1]);
     }

@@ -3,7 +3,6 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -187,7 +186,7 @@ bool lf_parallel_for(lf_scope *s, lf_threads *threads, size_t count, lf_task *ta
     loop job = {.task = task,
                 .arg = arg,
                 .count = count,
-                .rank = getenv("X_NORANK") ? 0 : inner_rank,
+                .rank = inner_rank,
                 .failed_at = SIZE_MAX},
          **link;
 

@@ -7,7 +7,6 @@
 #include "sinks/decode.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 typedef struct reading {
     lf_context *context;
@@ -72,12 +71,10 @@ static void charge(lf_scope *s, reading *r, const lf_array *table)
                       bytes, limit);
 }
 
-/* On a stream of its own, so that it waits for no other portion. */
+/* On the stream of a borrowed stage, so that it waits for no other portion. */
 static lf_array *decode(lf_scope *s, lf_context *context, lf_array *table)
 {
-    lf_stage *stage = lf_ok(s) && context->gpu && !getenv("X_NOSTREAM")
-                          ? lf_gpu_borrow_stage(s, context->gpu)
-                          : NULL;
+    lf_stage *stage = lf_ok(s) && context->gpu ? lf_gpu_borrow_stage(s, context->gpu) : NULL;
     lf_array *decoded = lf_decode_now(s, context, table, stage ? stage->stream : NULL);
 
     if (stage)

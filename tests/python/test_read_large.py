@@ -16,7 +16,9 @@ PREFIX = [capi.BUILD / "emulate"] if capi.DEVICE == "cpu" else []
 READ = """
 import sys, lanefold as lf, pyarrow as pa
 lf.configure(threads=3)
-table = pa.table(lf.read(sys.argv[1], device="cuda", rows=tuple(map(int, sys.argv[2:])) or None).to("cpu"))
+how, path, *rows = sys.argv[1:]
+table = getattr(lf, how)(path, device="cuda", rows=tuple(map(int, rows)) or None)
+table = pa.table((table.decode() if how == "load" else table).to("cpu"))
 with pa.ipc.new_stream(sys.stdout.buffer, table.schema) as out:
     out.write(table)
 """
@@ -26,9 +28,9 @@ pytestmark = pytest.mark.skipif(
 )
 
 
-def read_on_gpu(path, dump, rows=()):
+def read_on_gpu(path, dump, how="read", rows=()):
     """The table, and the source of the kernels that made it."""
-    command = [*PREFIX, sys.executable, "-c", READ, path, *map(str, rows)]
+    command = [*PREFIX, sys.executable, "-c", READ, how, path, *map(str, rows)]
     done = subprocess.run(command, capture_output=True, env=os.environ | {"LANEFOLD_DUMP": dump})
     assert done.returncode == 0, done.stderr.decode()
     return pa.ipc.open_stream(done.stdout).read_all(), [k.read_text() for k in dump.glob("*.cu")]
@@ -68,7 +70,7 @@ def test_onpair_in_wide_blocks(tmp_path):
     rows = [EDGES[i] for i in rng.choice([0, 1, 2, 3, 4, 6], 17_001)] + EDGES
     copies = 2 if PREFIX else 200  # it goes by the multiprocessors
     rows = write_chunks(tmp_path / "wide", onpair, [rows] * copies)
-    table, kernels = read_on_gpu(tmp_path / "wide", tmp_path / "dump")
+    table, kernels = read_on_gpu(tmp_path / "wide", tmp_path / "dump", "load")
     assert any("THREADS = 1024" in kernel and "Sink = Expand" in kernel for kernel in kernels)
     assert table["x"].to_pylist() == rows
 
@@ -84,5 +86,5 @@ def test_a_large_column_is_read_in_parts(tmp_path, rows):
     rng = np.random.default_rng(13)
     chunks = [[rng.bytes(100_000), None if i > 100 else b"", b"%d" % i] for i in range(340)]
     expected = write_chunks(tmp_path / "large", varbin, chunks)[slice(*rows or [None])]
-    table, _ = read_on_gpu(tmp_path / "large", tmp_path / "dump", rows)
+    table, _ = read_on_gpu(tmp_path / "large", tmp_path / "dump", rows=rows)
     assert table["x"].to_pylist() == expected
