@@ -63,7 +63,7 @@ double bench_plan(const char *way, lf_plan *plan, uint64_t bytes);
 /* A figure that is no time, such as a count of launches. */
 void bench_note(const char *name, double value);
 
-/* A function of the peers' library (peers/), or NULL if that is not built or this is the CPU. */
+/* A function of the peers' library (peers/), or NULL if there is no peer to time. */
 void (*bench_peer(const char *name))(void);
 
 /* Data (data.c) */

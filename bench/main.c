@@ -16,7 +16,7 @@ static const char usage[] =
     "  --device D    auto, cpu or cuda[:N]\n"
     "  --quick       the short set\n"
     "  --list        name the cases, and run none\n"
-    "  --check       check each case and run it once, with no timing\n"
+    "  --check       check each case and run it once, with no timing and no peers\n"
     "  --rows N      the rows of a large case\n"
     "  --file PATH   default-written TPC-H lineitem, for the cases on real data\n"
     "  --json PATH   write the results there too\n"
@@ -223,7 +223,7 @@ void (*bench_peer(const char *name))(void)
     static void *library;
     void (*function)(void) = NULL;
 
-    if (bench_on_gpu() && !library)
+    if (bench_on_gpu() && !options.check && !library)
         library = dlopen("liblanefold_peers.so", RTLD_NOW);
     if (library)
         memcpy(&function, &(void *){dlsym(library, name)}, sizeof function);

@@ -25,10 +25,16 @@ def median_seconds(work: Callable[[], object], runs: int) -> float:
 
 
 def time_streams(path: str, device: str) -> None:
-    """Run it alone: the peak is the whole process's, and counts host memory only."""
+    """Run it alone: the peak is the whole process's, or the whole card's."""
+    on_gpu = lf.Column([0]).to(device).device != "cpu"
 
     def peak() -> int:
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+        if not on_gpu:
+            return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+        import cupy
+
+        free, total = cupy.cuda.runtime.memGetInfo()  # the pool keeps all that it has had
+        return int(total - free)
 
     def drain(copies: int) -> None:
         for _ in lf.batches([path] * copies, device=device, memory_budget=budget):
