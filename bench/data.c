@@ -173,6 +173,9 @@ void bench_check_table(const lf_array *table)
 
         OK(lf_file_read(cpu, file, &options, &one, &err));
         expected = one->children[0];
+        if (expected->validity || expected->type->field_count ||
+            !(expected->values || expected->offsets))
+            bench_fail("%s has nulls or nesting, which lineitem does not", *options.columns);
         if (lf_type_is_string(expected->type)) {
             check_tree(ours->offsets, expected->offsets);
             check_tree(ours->children[0]->values, expected->children[0]->values);

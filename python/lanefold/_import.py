@@ -27,7 +27,7 @@ def _tensor(data: Any) -> _core.Array:
 
 
 def _exchanged(data: Any) -> _core.Array:
-    """PyTorch's __dlpack__ takes longer than a small kernel. It alone refuses gradients, though."""
+    """PyTorch's __dlpack__ is slower than a small kernel, but its C functions allow gradients."""
     if not getattr(data, "requires_grad", False):
         array = _core.exchange_tensor(data.__dlpack_c_exchange_api__, data)
         if array is not None:

@@ -8,12 +8,18 @@
 
 #define MAX_THREADS 1024
 
+/* The task of an outermost loop that an inner loop is part of. */
+typedef struct errand {
+    const struct loop *loop; /* NULL for an outermost loop itself */
+    size_t rank;             /* 1 + the task, or 0 */
+} errand;
+
 typedef struct loop {
     struct loop *next;
     lf_task *task;
     void *arg;
     size_t count;
-    size_t rank; /* 0, or for an inner loop 1 + the task of the outermost that it is part of */
+    errand within;
     atomic_size_t started;
     size_t joined, active; /* the rest is under the pool's lock */
     size_t failed_at;
@@ -24,8 +30,8 @@ struct lf_threads {
     lf_object object;
     size_t count;
     pthread_mutex_t lock;
-    pthread_cond_t posted, finished;
-    unsigned forks; /* the process that the lock and workers belong to */
+    pthread_cond_t posted, changed; /* for workers; for those who wait for a loop */
+    unsigned forks;                 /* the process that the lock and workers belong to */
     bool stopping;
     loop *loops;
     size_t running;
@@ -34,7 +40,7 @@ struct lf_threads {
 
 _Thread_local bool (*lf_is_interrupted)(void);
 
-static _Thread_local size_t inner_rank; /* of a loop that this thread would start */
+static _Thread_local errand current;
 
 static unsigned forks;
 static pthread_mutex_t revival = PTHREAD_MUTEX_INITIALIZER;
@@ -54,7 +60,7 @@ static void reset(lf_threads *pool)
 {
     pthread_mutex_init(&pool->lock, NULL);
     pthread_cond_init(&pool->posted, NULL);
-    pthread_cond_init(&pool->finished, NULL);
+    pthread_cond_init(&pool->changed, NULL);
     pool->forks = forks;
     pool->loops = NULL;
     pool->running = 0;
@@ -73,7 +79,8 @@ static void lock(lf_threads *pool)
 /* Called, and returns, with the lock held. */
 static void take_part(lf_threads *pool, loop *job)
 {
-    const size_t worker = job->joined++, outer_rank = inner_rank;
+    const size_t worker = job->joined++;
+    const errand outer = current;
     lf_error failure;
     lf_scope s = lf_scope_open(&failure);
     size_t index = 0;
@@ -81,12 +88,12 @@ static void take_part(lf_threads *pool, loop *job)
     job->active++;
     pthread_mutex_unlock(&pool->lock);
     while (lf_ok(&s) && (index = atomic_fetch_add(&job->started, 1)) < job->count) {
-        inner_rank = job->rank ? job->rank : 1 + index;
+        current = job->within.loop ? job->within : (errand){job, 1 + index};
         if (lf_require(&s, !lf_is_interrupted || !lf_is_interrupted(), LF_CANCELLED, "interrupted"))
             job->task(&s, job->arg, index, worker);
         lf_scope_close(&s);
     }
-    inner_rank = outer_rank;
+    current = outer;
     atomic_store(&job->started, job->count);
     pthread_mutex_lock(&pool->lock);
     if (!lf_ok(&s) && index < job->failed_at) {
@@ -94,7 +101,20 @@ static void take_part(lf_threads *pool, loop *job)
         job->failure = failure;
     }
     if (--job->active == 0)
-        pthread_cond_broadcast(&pool->finished);
+        pthread_cond_broadcast(&pool->changed);
+}
+
+/* The loop to join, if any: one inside `outermost`, or any if that is NULL. */
+static loop *choose(const lf_threads *pool, const loop *outermost)
+{
+    loop *job = NULL;
+
+    for (loop *each = pool->loops; each; each = each->next) /* the oldest is last */
+        if (each->joined < each->count && atomic_load(&each->started) < each->count &&
+            (!outermost || each->within.loop == outermost) &&
+            (!job || each->within.rank <= job->within.rank))
+            job = each;
+    return job;
 }
 
 static void *work(void *arg)
@@ -103,12 +123,8 @@ static void *work(void *arg)
 
     pthread_mutex_lock(&pool->lock);
     while (!pool->stopping) {
-        loop *job = NULL;
+        loop *job = choose(pool, NULL);
 
-        for (loop *each = pool->loops; each; each = each->next) /* the oldest is last */
-            if (each->joined < each->count && atomic_load(&each->started) < each->count &&
-                (!job || each->rank <= job->rank))
-                job = each;
         if (job)
             take_part(pool, job);
         else
@@ -183,11 +199,7 @@ size_t lf_threads_count(const lf_threads *threads)
 
 bool lf_parallel_for(lf_scope *s, lf_threads *threads, size_t count, lf_task *task, void *arg)
 {
-    loop job = {.task = task,
-                .arg = arg,
-                .count = count,
-                .rank = inner_rank,
-                .failed_at = SIZE_MAX},
+    loop job = {.task = task, .arg = arg, .count = count, .within = current, .failed_at = SIZE_MAX},
          **link;
 
     if (!lf_ok(s) || count == 0)
@@ -198,9 +210,17 @@ bool lf_parallel_for(lf_scope *s, lf_threads *threads, size_t count, lf_task *ta
     threads->loops = &job;
     if (count > 1)
         pthread_cond_broadcast(&threads->posted);
+    if (count > 1 && job.within.loop)
+        pthread_cond_broadcast(&threads->changed);
     take_part(threads, &job);
-    while (job.active)
-        pthread_cond_wait(&threads->finished, &threads->lock);
+    while (job.active) { /* only the caller can report progress, or see an interrupt */
+        loop *inner = choose(threads, &job);
+
+        if (inner)
+            take_part(threads, inner);
+        else
+            pthread_cond_wait(&threads->changed, &threads->lock);
+    }
     for (link = &threads->loops; *link != &job; link = &(*link)->next)
         continue;
     *link = job.next;

@@ -2,7 +2,8 @@
 #include "plan/plan.h"
 
 typedef struct branching {
-    const lf_plan *trunk;
+    lf_plan *trunk;
+    size_t count;
     lf_branch_fn *build;
     void *arg;
     lf_plan **branches;
@@ -11,7 +12,8 @@ typedef struct branching {
 static void grow(lf_scope *s, void *arg, size_t index, size_t worker)
 {
     const branching *job = arg;
-    lf_plan *branch = job->branches[index] = lf_retain(lf_plan_new_branch(s, job->trunk));
+    lf_plan *branch = job->branches[index] =
+        lf_retain(lf_plan_new_branch(s, job->trunk, job->count));
 
     if (!branch)
         return;
@@ -26,12 +28,12 @@ static void graft(lf_scope *s, lf_plan *trunk, const lf_plan *branch)
         return;
     lf_bytes_add(s, &trunk->steps, branch->steps.data, branch->steps.size);
     lf_bytes_add(s, &trunk->launches, branch->launches.data, branch->launches.size);
-    lf_plan_charge(s, trunk, LF_PLAN_SCRATCH_BYTES, branch->measures[LF_PLAN_SCRATCH_BYTES]);
+    trunk->measures[LF_PLAN_SCRATCH_BYTES] += branch->measures[LF_PLAN_SCRATCH_BYTES];
 }
 
 void lf_plan_branches(lf_scope *s, lf_plan *plan, size_t count, lf_branch_fn *build, void *arg)
 {
-    branching job = {plan, build, arg, lf_scope_alloc(s, count, sizeof(void *))};
+    branching job = {plan, count, build, arg, lf_scope_alloc(s, count, sizeof(void *))};
 
     lf_plan_flush(s, plan);
     lf_parallel_for(s, plan->context->threads, count, grow, &job);

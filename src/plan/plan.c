@@ -46,21 +46,15 @@ lf_plan *lf_plan_new(lf_scope *s, lf_context *context)
     return lf_ok(s) ? plan : NULL;
 }
 
-static uint64_t bytes_held(const lf_plan *plan)
-{
-    return plan->measures[LF_PLAN_SCRATCH_BYTES] + plan->measures[LF_PLAN_RESULT_BYTES];
-}
-
-lf_plan *lf_plan_new_branch(lf_scope *s, const lf_plan *trunk)
+lf_plan *lf_plan_new_branch(lf_scope *s, lf_plan *trunk, size_t count)
 {
     lf_plan *plan = lf_scope_new(s, sizeof *plan, finalize);
 
     if (plan) {
         plan->context = lf_retain(trunk->context);
         plan->trunk = trunk;
-        plan->runs_once = trunk->runs_once;
+        plan->branch_count = count;
         plan->faults = trunk->faults;
-        plan->measures[LF_PLAN_RESULT_BYTES] = bytes_held(trunk);
     }
     return plan;
 }
@@ -79,21 +73,16 @@ lf_array *lf_plan_input(lf_scope *s, lf_plan *plan, lf_array *array)
     return lf_plan_keep(s, plan, lf_move_array(s, plan->context, array, plan->context->device));
 }
 
-bool lf_plan_charge(lf_scope *s, lf_plan *plan, lf_plan_measure use, uint64_t bytes)
-{
-    const uint64_t limit = plan->context->options.max_decoded_bytes, held = bytes_held(plan);
-
-    if (lf_require(s, bytes <= limit - held, LF_LIMIT,
-                   "this takes at least %" PRIu64 " decoded bytes, past the limit of %" PRIu64,
-                   held + bytes, limit))
-        plan->measures[use] += bytes;
-    return lf_ok(s);
-}
-
 static lf_buffer *allocate(lf_scope *s, lf_plan *plan, lf_plan_measure use, uint64_t bytes)
 {
-    if (!lf_plan_charge(s, plan, use, bytes))
-        return NULL;
+    const uint64_t limit = plan->context->options.max_decoded_bytes;
+    const uint64_t held = atomic_fetch_add(&(plan->trunk ? plan->trunk : plan)->held, bytes);
+
+    if (bytes > limit - LF_MIN(held, limit))
+        return lf_fail(s, LF_LIMIT,
+                       "this takes at least %" PRIu64 " decoded bytes, past the limit of %" PRIu64,
+                       held + bytes, limit);
+    plan->measures[use] += bytes;
     return lf_plan_keep(s, plan, lf_allocate(s, plan->context, plan->context->device, bytes));
 }
 
@@ -106,11 +95,14 @@ lf_buffer *lf_plan_buffer(lf_scope *s, lf_plan *plan, uint64_t bytes)
  * queue for a GPU's allocator, so a plan that is soon gone starts larger. */
 static uint64_t next_slab_bytes(const lf_plan *plan)
 {
-    const uint64_t room = plan->context->options.max_decoded_bytes - bytes_held(plan);
+    const lf_plan *whole = plan->trunk ? plan->trunk : plan;
+    const uint64_t limit = plan->context->options.max_decoded_bytes, held = whole->held;
+    const uint64_t head_start =
+        LF_MIN(LF_MIN(held, limit - LF_MIN(held, limit)) / 16, MOST_HEAD_START);
     uint64_t bytes = plan->measures[LF_PLAN_SCRATCH_BYTES] / 4 + 1024;
 
-    if (plan->runs_once && plan->context->gpu)
-        bytes += LF_MIN(LF_MIN(plan->measures[LF_PLAN_RESULT_BYTES], room) / 16, MOST_HEAD_START);
+    if (whole->runs_once && plan->context->gpu)
+        bytes += head_start / LF_MAX(plan->branch_count, 1);
     return lf_round_up(bytes, 64);
 }
 

@@ -19,7 +19,7 @@ typedef struct lf_step {
 struct lf_plan {
     lf_object object;
     lf_context *context;
-    const struct lf_plan *trunk;   /* of a branch, which borrows its faults */
+    struct lf_plan *trunk;         /* of a branch, which shares its faults and its `held` */
     lf_bytes steps, results, kept; /* pointers; `kept` owns those of all three */
     uint8_t *faults;
     uint8_t host_faults[LF_FAULT_COUNT];
@@ -30,16 +30,20 @@ struct lf_plan {
     uint64_t measures[LF_PLAN_RESULT_BYTES + 1];
 
     /* While it is built */
-    bool runs_once;  /* so the time to build it counts as much as its launches */
-    lf_map tables;   /* node to address */
-    lf_bytes stores; /* lf_store entries that no step does yet */
+    atomic_uint_least64_t held; /* toward max_decoded_bytes */
+    size_t branch_count;        /* of the trunk */
+    bool runs_once;             /* so the time to build it counts as much as its launches */
+    lf_map tables;              /* node to address */
+    lf_bytes stores;            /* lf_store entries that no step does yet */
     lf_bytes launches;
     char *slab; /* what is left of the latest block of scratch */
     size_t slab_bytes;
 };
 
 lf_plan *lf_plan_new(lf_scope *s, lf_context *context);
-lf_plan *lf_plan_new_branch(lf_scope *s, const lf_plan *trunk);
+
+/* One of `count`, for lf_plan_branches. */
+lf_plan *lf_plan_new_branch(lf_scope *s, lf_plan *trunk, size_t count);
 
 /* Keeps `object` alive with the plan, and returns it. */
 void *lf_plan_keep(lf_scope *s, lf_plan *plan, const void *object);
@@ -51,9 +55,6 @@ lf_array *lf_plan_input(lf_scope *s, lf_plan *plan, lf_array *array);
  * a result. Both count toward the context's max_decoded_bytes. */
 void *lf_plan_scratch(lf_scope *s, lf_plan *plan, uint64_t bytes);
 lf_buffer *lf_plan_buffer(lf_scope *s, lf_plan *plan, uint64_t bytes);
-
-/* Counts memory that was allocated for the plan elsewhere. */
-bool lf_plan_charge(lf_scope *s, lf_plan *plan, lf_plan_measure use, uint64_t bytes);
 
 /* Appends a zeroed step of `bytes` bytes that starts with an lf_step, after all pending stores. */
 void *lf_plan_add_step(lf_scope *s, lf_plan *plan, size_t bytes,

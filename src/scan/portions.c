@@ -3,6 +3,7 @@
  * them is cut by rows too, into portions whose trees stay in the cache of one core. */
 #include "scan/portions.h"
 
+#include "cuda/gpu.h"
 #include "runtime/context.h"
 
 #include <stdlib.h>
@@ -10,7 +11,13 @@
 #define BUNDLES 12
 #define LEAST_BUNDLE_BYTES (UINT64_C(32) << 20)
 #define LEAST_CUT_BYTES (UINT64_C(32) << 20)
-#define DENSE_ROWS (UINT64_C(1) << 17) /* a segment with fewer costs more than a copy of them */
+#define MOST_DICTIONARY_BYTES (UINT64_C(2) << 20) /* every part may read them again */
+
+/* Segments with more rows than this on average are too few to be worth the copy at the end. */
+#define DENSE_ROWS (UINT64_C(1) << 17)
+
+/* The copy doubles the decoded column for a moment. Text shrinks by less than half of this. */
+#define ROOM_FACTOR 16
 
 typedef struct column {
     size_t place, index; /* in the result, and in the file */
@@ -48,17 +55,24 @@ static int compare_columns(const void *left, const void *right)
 }
 
 /* Where dictionaries are kept, the parts of a column might not agree on being one. */
-static const lf_recipe *dense_strings(lf_scope *s, const lf_file *file, const lf_request *request,
-                                      const column *c, lf_selection rows)
+static const lf_recipe *dense_strings(lf_scope *s, const lf_context *context, const lf_file *file,
+                                      const lf_request *request, const column *c, lf_selection rows)
 {
+    uint64_t dictionary_bytes = 0;
     const lf_recipe *recipe;
 
-    if (c->bytes < LEAST_CUT_BYTES || !lf_type_is_string(file->type->fields[c->index].type) ||
-        request->options.arrangement & LF_DICTIONARIES)
+    if (!context->gpu || !lf_type_is_string(file->type->fields[c->index].type) ||
+        request->options.arrangement & LF_DICTIONARIES || c->bytes < LEAST_CUT_BYTES ||
+        c->bytes >
+            LF_MIN(context->gpu->memory_bytes, context->options.max_decoded_bytes) / ROOM_FACTOR)
         return NULL;
     recipe = lf_recipe_new(s, file, &(lf_projection){1, &c->index}, rows);
-    return lf_leaf_count(recipe) > (request->rows.end - request->rows.first) / DENSE_ROWS ? recipe
-                                                                                          : NULL;
+    for (size_t i = 0; i < lf_leaf_count(recipe); i++)
+        dictionary_bytes += lf_leaf_at(recipe, i)->end ? 0 : lf_leaf_at(recipe, i)->layout->bytes;
+    if (dictionary_bytes > MOST_DICTIONARY_BYTES ||
+        lf_leaf_count(recipe) <= (request->rows.end - request->rows.first) / DENSE_ROWS)
+        return NULL;
+    return recipe;
 }
 
 /* From 8 to 52 MiB. With one size, all threads would plan at once, and leave the bus idle. */
@@ -108,7 +122,7 @@ lf_division lf_divide(lf_scope *s, const lf_context *context, const lf_file *fil
 
         columns[i] = (column){i, index, stored_bytes(file, index),
                               lf_type_is_fixed_width(file->type->fields[index].type)};
-        columns[i].dense = context->gpu ? dense_strings(s, file, request, &columns[i], rows) : NULL;
+        columns[i].dense = dense_strings(s, context, file, request, &columns[i], rows);
     }
     qsort(columns, count, sizeof *columns, compare_columns);
     for (size_t i = 0; lf_ok(s) && i < count;) {

@@ -14,6 +14,7 @@ typedef struct reading {
     const lf_request *request;
     lf_division division;
     pthread_t caller;
+    bool is_cancelled;
     lf_array **tables;       /* of each portion; in the end, a bundle's is that of its first */
     atomic_size_t *finished; /* the portions of each bundle */
     atomic_uint_least64_t bytes_read, bytes_decoded;
@@ -30,18 +31,20 @@ static uint64_t advance(gauge *g, uint64_t bytes)
     const uint64_t more = bytes - LF_MIN(g->bytes, bytes);
 
     g->bytes += more;
-    return g->reading->bytes_read += more;
+    return atomic_fetch_add(&g->reading->bytes_read, more) + more;
 }
 
 /* Portions count their bytes, and the caller gets rows, as if the read went down the file. */
 static bool report(void *arg, uint64_t done, uint64_t total)
 {
-    const reading *r = ((gauge *)arg)->reading;
+    reading *r = ((gauge *)arg)->reading;
     const lf_scan_options *options = &r->request->options;
     const uint64_t rows = r->request->rows.end - r->request->rows.first;
     const double share = (double)advance(arg, done) / (double)r->division.bytes;
 
-    return options->progress(options->user, (uint64_t)(share * (double)rows), rows);
+    r->is_cancelled = r->is_cancelled ||
+                      !options->progress(options->user, (uint64_t)(share * (double)rows), rows);
+    return !r->is_cancelled;
 }
 
 static lf_array *load(lf_scope *s, reading *r, const lf_portion *portion)
@@ -59,16 +62,17 @@ static lf_array *load(lf_scope *s, reading *r, const lf_portion *portion)
 }
 
 /* Each plan keeps to the context's limit, and so must all their results together. */
-static void charge(lf_scope *s, reading *r, const lf_array *table)
+static uint64_t charge(lf_scope *s, reading *r, const lf_array *table)
 {
     const uint64_t limit = r->context->options.max_decoded_bytes;
-    uint64_t bytes;
+    uint64_t bytes = 0, held;
 
     if (lf_ok(s) && (s->status = lf_array_bytes(table, &bytes, s->err)) == LF_OK &&
-        (bytes = r->bytes_decoded += bytes) > limit)
+        (held = atomic_fetch_add(&r->bytes_decoded, bytes) + bytes) > limit)
         lf_scope_fail(s, LF_LIMIT,
                       "this takes at least %" PRIu64 " decoded bytes, past the limit of %" PRIu64,
-                      bytes, limit);
+                      held, limit);
+    return bytes;
 }
 
 /* On the stream of a borrowed stage, so that it waits for no other portion. */
@@ -82,10 +86,13 @@ static lf_array *decode(lf_scope *s, lf_context *context, lf_array *table)
     return decoded;
 }
 
-static void join(lf_scope *s, lf_context *context, lf_array **tables, size_t count)
+static void reunite(lf_scope *s, reading *r, lf_array **tables, size_t count)
 {
-    lf_array *whole = decode(s, context, lf_make_concat(s, tables, count));
+    lf_array *parts = lf_make_concat(s, tables, count);
+    const uint64_t bytes = charge(s, r, parts);
+    lf_array *whole = decode(s, r->context, parts);
 
+    r->bytes_decoded -= bytes;
     for (size_t i = 0; i < count; i++) {
         lf_release(tables[i]);
         tables[i] = i ? NULL : lf_retain(whole);
@@ -102,7 +109,7 @@ static void read_portion(lf_scope *s, void *arg, size_t index, size_t worker)
     charge(s, r, r->tables[index]);
     if (lf_scope_close(s) == LF_OK && bundle->portion_count > 1 &&
         ++r->finished[portion->bundle] == bundle->portion_count)
-        join(s, r->context, r->tables + bundle->first_portion, bundle->portion_count);
+        reunite(s, r, r->tables + bundle->first_portion, bundle->portion_count);
 }
 
 static lf_array *read_portions(lf_scope *s, reading *r)

@@ -142,7 +142,7 @@ static lf_array *plan_strings(lf_scope *s, lf_plan *plan, lf_array *strings, con
     large = type->arrangement & LF_LARGE_OFFSETS;
     bytes = lf_plan_buffer(s, plan, found[TOTAL]);
     strings = plan_pools(s, plan, strings);
-    if (lf_ok(s) && found[TOTAL] == (u128)found[LONGEST] * strings->length) /* flags, codes */
+    if (lf_ok(s) && found[TOTAL] == (u128)found[LONGEST] * strings->length) /* all of one size */
         offsets = plan_tree(
             s, plan,
             lf_node_sequence(s, large ? LF_I64 : LF_I32, 0, found[LONGEST], strings->length + 1));

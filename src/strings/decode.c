@@ -59,7 +59,7 @@ static void plan_share(lf_scope *s, lf_plan *plan, void *arg, size_t index)
     for (size_t i = chunks.count * index / job->branches; lf_ok(s) && i < end; i++) {
         const enum lf_codec codec = lf_codec_of(chunks.at[i]);
         const uint64_t row = i ? job->strings->starts[i] : 0;
-        const bool joins = job->longest && lf_can_join(chunks.at[i], job->longest);
+        const bool joins = lf_can_join(chunks.at[i], job->longest);
 
         if (joins && job->is_like_numbers)
             lf_plan_store(s, plan, lf_picked_bytes(s, chunks.at[i], 0, job->longest),

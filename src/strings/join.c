@@ -14,7 +14,8 @@ bool lf_can_join(const lf_array *chunk, uint64_t longest)
 {
     const lf_array *pool = chunk->picks ? chunk->children[0] : NULL;
 
-    return pool && longest <= 2 * PART_BYTES && pool->length <= chunk->length / ROWS_PER_VALUE &&
+    return pool && longest && longest <= 2 * PART_BYTES &&
+           pool->length <= chunk->length / ROWS_PER_VALUE &&
            pool->children[0]->length <= UINT32_MAX;
 }
 

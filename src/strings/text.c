@@ -96,7 +96,8 @@ typedef struct text_sink {
     const lf_pass *pass;
 } text_sink;
 
-/* Wide blocks must be full, and have no shared memory or registers to spare. */
+/* Wide blocks need rows enough to fill them. They leave no shared memory for staged operations, and
+ * no registers for long programs. */
 static bool suits_wide_blocks(const lf_pass *pass, const lf_program *program, const lf_fill *fill)
 {
     const uint64_t turns = pass->rows / fill->batch / (LF_WIDE_THREADS / 32);

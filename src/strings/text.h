@@ -36,10 +36,10 @@ void lf_plan_copy(lf_scope *s, lf_pass *pass, const lf_fill *fill);
 /* expand.c: the two trees are each row's first code and the end of its codes, as u32. */
 void lf_plan_expand(lf_scope *s, lf_pass *pass, enum lf_codec codec, const lf_fill *fill);
 
-/* join.c: picks from a small pool, where the `longest` row of the column is not empty. */
+/* join.c: picks from a small pool. `longest` is the size of the longest row of the column. */
 bool lf_can_join(const lf_array *chunk, uint64_t longest);
 void lf_add_joined(lf_scope *s, lf_pass *pass, lf_array *chunk, uint64_t longest, uint64_t row);
+void lf_plan_join(lf_scope *s, lf_pass *pass, lf_fill fill);
 
 /* Up to 16 bytes of each row, from byte `from` on, as the narrowest integer that holds `size`. */
 lf_node *lf_picked_bytes(lf_scope *s, const lf_array *chunk, uint64_t from, uint64_t size);
-void lf_plan_join(lf_scope *s, lf_pass *pass, lf_fill fill);

@@ -15,7 +15,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 from helpers import nested
-from helpers import capi
 from helpers.capi import DEVICE, ROOT
 from helpers.compare import assert_same_table
 
@@ -46,10 +45,6 @@ def test_a_large_file_is_read_in_groups_of_columns(tmp_path):
     assert_same_table(pa.table(lf.read(tmp_path / "large", device=DEVICE)), pa.table(columns))
     part = lf.read(tmp_path / "large", ["wider", "small", "wide"], device=DEVICE, rows=(9, 99))
     assert_same_table(pa.table(part), pa.table(columns).select(["wider", "small", "wide"])[9:99])
-    shares = []
-    capi.File(tmp_path / "large").read(progress=lambda done, of: not shares.append(done / of))
-    assert shares == sorted(shares)
-    assert 0 < shares[-1] <= 1
     lf.configure(max_decoded_bytes="120 MB")  # more than any group takes
     try:
         with pytest.raises(lf.LimitError, match="limit of 120000000"):

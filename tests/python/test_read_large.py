@@ -1,8 +1,9 @@
-"""Strings in the amounts at which a GPU reads them in other ways. Without one, on the emulator."""
+"""Data in the amounts at which it is read in other ways. Without a GPU, on the emulator."""
 
 import os
 import subprocess
 import sys
+import time
 
 import lanefold as lf
 import numpy as np
@@ -10,12 +11,12 @@ import pyarrow as pa
 import pytest
 from helpers import capi, craft
 from helpers.compare import assert_same_table
-from test_read_strings import BINARY, EDGES, onpair, varbin
+from test_read_strings import BINARY, EDGES, fsst, onpair, varbin
 
 PREFIX = [capi.BUILD / "emulate"] if capi.DEVICE == "cpu" else []
 READ = """
-import sys, lanefold as lf, pyarrow as pa
-lf.configure(threads=3)
+import os, sys, lanefold as lf, pyarrow as pa
+lf.configure(threads=16, max_decoded_bytes=os.getenv("LIMIT"))
 how, path, *rows = sys.argv[1:]
 table = getattr(lf, how)(path, device="cuda", rows=tuple(map(int, rows)) or None)
 table = pa.table((table.decode() if how == "load" else table).to("cpu"))
@@ -75,8 +76,10 @@ def test_onpair_in_wide_blocks(tmp_path):
     assert table["x"].to_pylist() == rows
 
 
-def test_many_chunks_are_planned_side_by_side(tmp_path):
-    rows = write_chunks(tmp_path / "many", onpair, [EDGES[i % 7 : 7] for i in range(400)])
+def test_many_chunks_are_planned_side_by_side(tmp_path, monkeypatch):
+    chunks = [[b"12345678" * 256, *EDGES[i:5]] for i in range(5)]
+    rows = write_chunks(tmp_path / "many", fsst, chunks * 420)
+    monkeypatch.setenv("LIMIT", "8 MB")  # the threads share the slack
     assert read_on_gpu(tmp_path / "many", tmp_path / "dump")[0]["x"].to_pylist() == rows
     assert pa.array(lf.read(tmp_path / "many", device="cpu")["x"]).to_pylist() == rows
 
@@ -88,3 +91,34 @@ def test_a_large_column_is_read_in_parts(tmp_path, rows):
     expected = write_chunks(tmp_path / "large", varbin, chunks)[slice(*rows or [None])]
     table, _ = read_on_gpu(tmp_path / "large", tmp_path / "dump", rows=rows)
     assert table["x"].to_pylist() == expected
+
+
+@pytest.mark.parametrize("cancel_at", [0.7, 2])
+def test_progress_goes_on_after_the_callers_own_portion(cancel_at):
+    """The caller starts with the small column, and another thread with the large one."""
+    rows, chunks, shares = 1 << 18, 130, []
+
+    def column(kind):
+        parts = [craft.flat(craft.plain(np.ones(rows, kind)), rows) for _ in range(chunks)]
+        return craft.Layout("vortex.chunked", rows * chunks, parts)
+
+    def slowly(at, size):
+        time.sleep(size / 1e9)
+        return data[at : at + size]
+
+    def progress(done, total):
+        shares.append(done / total)
+        return shares[-1] < cancel_at
+
+    kinds = craft.struct_type({kind: craft.number_type(kind) for kind in ("u1", "u4")})
+    root = craft.Layout("vortex.struct", rows * chunks, [column("u1"), column("u4")])
+    data = craft.file(kinds, root)
+    file = capi.File(slowly, len(data), device="cpu")
+    if cancel_at > 1:
+        assert file.read_in_portions(progress=progress).num_rows == rows * chunks
+        assert 0.7 < shares[-1] <= 1
+    else:
+        with pytest.raises(capi.Error, match="cancelled"):
+            file.read_in_portions(progress=progress)
+        assert shares[-2] < cancel_at <= shares[-1]
+    assert shares == sorted(shares)

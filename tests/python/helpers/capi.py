@@ -177,6 +177,11 @@ class File:
     def read(self, **options):
         return _as_table(self.read_struct(**options))
 
+    def read_in_portions(self, **options):
+        ours, given = context(self._device), c.byref(_options(**options))
+        with _owned("array", _make("lf_file_read", ours, self._handle, given)) as out:
+            return _as_table(_to_pyarrow(out, self._device))
+
     def _scan(self, options):
         self._kept.append(options)
         scan = _make("lf_scan_open", context(self._device), self._handle, c.byref(options))
