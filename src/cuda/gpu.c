@@ -94,6 +94,7 @@ lf_gpu *lf_gpu_open(lf_scope *s, int ordinal, uint64_t retained_bytes, const cha
     if (!gpu)
         return NULL;
     pthread_mutex_init(&gpu->lock, NULL);
+    pthread_cond_init(&gpu->kernel_settled, NULL);
     memcpy(gpu->cache_path, cache_path, path_bytes);
     gpu->ordinal = ordinal;
     if (identify(s, gpu) && lf_cu(s, cuDevicePrimaryCtxRetain, &gpu->context, gpu->device) &&

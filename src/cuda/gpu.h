@@ -36,6 +36,7 @@ typedef struct lf_gpu {
     uint8_t *free_faults;
     lf_map kernel_index;
     struct lf_kernel *kernels;
+    pthread_cond_t kernel_settled;
 
     char cache_path[];
 } lf_gpu;

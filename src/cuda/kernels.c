@@ -11,71 +11,86 @@
 typedef struct lf_kernel {
     struct lf_kernel *next;    /* of the GPU's */
     struct lf_kernel *similar; /* with the same hash */
-    void *module, *function;
+    void *module, *function;   /* NULL until it is loaded */
+    bool is_claimed;           /* some thread is building it */
     char source[];
 } lf_kernel;
 
 typedef struct batch {
     lf_gpu *gpu;
     const char *const *sources;
-    void **functions;
     size_t *missing;
+    bool waits; /* for a kernel that another thread is building */
     atomic_uint compiled;
 } batch;
 
-static lf_map_value *bucket_of(lf_scope *s, lf_gpu *gpu, const char *source)
+/* Finds or adds it, under the lock. */
+static lf_kernel *entry_of(lf_scope *s, lf_gpu *gpu, const char *source)
 {
-    return lf_map_at(s, &gpu->kernel_index, NULL, lf_hash(0, source, strlen(source)));
+    const size_t size = strlen(source);
+    lf_map_value *bucket = lf_map_at(s, &gpu->kernel_index, NULL, lf_hash(0, source, size));
+    lf_kernel *kernel = bucket ? bucket->pointer : NULL;
+
+    while (kernel && strcmp(kernel->source, source) != 0)
+        kernel = kernel->similar;
+    if (kernel || !bucket)
+        return kernel;
+    if (!(kernel = calloc(1, sizeof *kernel + size + 1)))
+        return lf_fail(s, LF_NO_MEMORY, "out of host memory");
+    memcpy(kernel->source, source, size);
+    kernel->next = gpu->kernels;
+    kernel->similar = bucket->pointer;
+    return bucket->pointer = gpu->kernels = kernel;
 }
 
 static void *find(lf_scope *s, lf_gpu *gpu, const char *source)
 {
-    const lf_map_value *bucket;
     const lf_kernel *kernel;
+    void *function;
 
     pthread_mutex_lock(&gpu->lock);
-    bucket = bucket_of(s, gpu, source);
-    kernel = bucket ? bucket->pointer : NULL;
-    while (kernel && strcmp(kernel->source, source) != 0)
-        kernel = kernel->similar;
+    kernel = entry_of(s, gpu, source);
+    function = kernel ? kernel->function : NULL;
     pthread_mutex_unlock(&gpu->lock);
-    return kernel ? kernel->function : NULL;
+    return function;
 }
 
-/* Two threads may bring the same kernel at once. Both copies then stay. */
-static void remember(lf_scope *s, lf_gpu *gpu, lf_kernel *kernel)
+/* The kernel, if this thread is to build it. */
+static lf_kernel *claim(lf_scope *s, lf_gpu *gpu, const char *source, bool waits)
 {
-    lf_map_value *bucket;
+    lf_kernel *kernel;
 
     pthread_mutex_lock(&gpu->lock);
-    kernel->next = gpu->kernels;
-    gpu->kernels = kernel;
-    bucket = bucket_of(s, gpu, kernel->source);
-    if (bucket) {
-        kernel->similar = bucket->pointer;
-        bucket->pointer = kernel;
-    }
+    kernel = entry_of(s, gpu, source);
+    while (kernel && kernel->is_claimed && waits)
+        pthread_cond_wait(&gpu->kernel_settled, &gpu->lock);
+    if (kernel && !kernel->is_claimed && !kernel->function)
+        kernel->is_claimed = true;
+    else
+        kernel = NULL;
     pthread_mutex_unlock(&gpu->lock);
+    return kernel;
 }
 
-static void *load(lf_scope *s, lf_gpu *gpu, const char *source, const lf_bytes *image)
+/* Ends the claim, also after a failure. */
+static void load(lf_scope *s, lf_gpu *gpu, lf_kernel *kernel, const lf_bytes *image)
 {
-    const size_t source_bytes = strlen(source) + 1;
-    lf_kernel *kernel = calloc(1, sizeof *kernel + source_bytes);
+    void *module = NULL, *function = NULL;
 
-    if (lf_require(s, kernel, LF_NO_MEMORY, "out of host memory") && lf_gpu_enter(s, gpu)) {
-        if (lf_cu(s, cuModuleLoadData, &kernel->module, image->data) &&
-            !lf_cu(s, cuModuleGetFunction, &kernel->function, kernel->module, "lf_kernel"))
-            lf_driver.cuModuleUnload(kernel->module);
+    if (lf_ok(s) && lf_gpu_enter(s, gpu)) {
+        if (lf_cu(s, cuModuleLoadData, &module, image->data) &&
+            !lf_cu(s, cuModuleGetFunction, &function, module, "lf_kernel"))
+            lf_driver.cuModuleUnload(module);
         lf_gpu_leave();
     }
-    if (!lf_ok(s)) {
-        free(kernel);
-        return NULL;
+    pthread_mutex_lock(&gpu->lock);
+    if (lf_ok(s)) {
+        kernel->module = module;
+        kernel->function = function;
     }
-    memcpy(kernel->source, source, source_bytes);
-    remember(s, gpu, kernel);
-    return kernel->function;
+    kernel->is_claimed = false;
+    pthread_cond_broadcast(&gpu->kernel_settled);
+    pthread_mutex_unlock(&gpu->lock);
 }
 
 /* $LANEFOLD_DUMP names a folder for the source and the code of each kernel. */
@@ -96,7 +111,10 @@ static void build(lf_scope *s, void *arg, size_t index, size_t worker)
     lf_gpu *gpu = work->gpu;
     const char *source = work->sources[work->missing[index]];
     lf_bytes *key = lf_bytes_new(s), *image = lf_bytes_new(s);
+    lf_kernel *kernel = claim(s, gpu, source, work->waits);
 
+    if (!kernel)
+        return;
     lf_bytes_print(s, key, "%s\n%s", gpu->target.identity, source);
     if (lf_ok(s) && !lf_cache_get(s, gpu->cache_path, key->data, image) &&
         lf_nvrtc_compile(s, &gpu->target, source, image)) {
@@ -104,22 +122,24 @@ static void build(lf_scope *s, void *arg, size_t index, size_t worker)
         work->compiled++;
     }
     dump(source, lf_ok(s) ? "cu" : "failed", source, strlen(source));
-    if (!lf_ok(s))
-        return;
-    dump(source, gpu->target.is_ptx ? "ptx" : "cubin", image->data, image->size);
-    work->functions[work->missing[index]] = load(s, gpu, source, image);
+    if (lf_ok(s))
+        dump(source, gpu->target.is_ptx ? "ptx" : "cubin", image->data, image->size);
+    load(s, gpu, kernel, image);
 }
 
 bool lf_gpu_kernels(lf_scope *s, lf_gpu *gpu, lf_threads *threads, const char *const *sources,
                     size_t count, void **functions, uint64_t *compiled)
 {
-    batch work = {gpu, sources, functions, lf_scope_alloc(s, count, sizeof(size_t)), 0};
-    size_t missing_count = 0;
+    batch work = {gpu, sources, lf_scope_alloc(s, count, sizeof(size_t))};
 
-    for (size_t i = 0; i < count && lf_driver_ready(s); i++)
-        if (!(functions[i] = find(s, gpu, sources[i])))
-            work.missing[missing_count++] = i;
-    lf_parallel_for(s, threads, missing_count, build, &work);
+    /* Threads often want the same kernels. Each builds those that are free before it waits. */
+    for (size_t missing = 1; missing && lf_ok(s) && lf_driver_ready(s); work.waits = true) {
+        missing = 0;
+        for (size_t i = 0; i < count; i++)
+            if (!(functions[i] = find(s, gpu, sources[i])))
+                work.missing[missing++] = i;
+        lf_parallel_for(s, threads, missing, build, &work);
+    }
     if (work.compiled)
         lf_cache_trim(gpu->cache_path);
     *compiled += work.compiled;
@@ -130,7 +150,7 @@ void lf_gpu_drop_kernels(lf_gpu *gpu, bool unload)
 {
     for (lf_kernel *kernel = gpu->kernels, *next; kernel; kernel = next) {
         next = kernel->next;
-        if (unload)
+        if (unload && kernel->module)
             lf_driver.cuModuleUnload(kernel->module);
         free(kernel);
     }

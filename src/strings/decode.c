@@ -8,6 +8,11 @@
 
 #define BRANCH_CHUNKS 128
 
+/* Padding a dictionary takes the host 40 microseconds, which one run of fewer rows does not repay.
+ * Over a few chunks that is no matter. */
+#define JOIN_ROWS (UINT64_C(1) << 22)
+#define FEW_CHUNKS 4
+
 /* Null rows keep their codes, and so their sizes. */
 static lf_node *sizes_of(lf_scope *s, void *arg, const lf_array *chunk)
 {
@@ -44,6 +49,7 @@ typedef struct filling {
     lf_array *strings;
     uint64_t longest;
     bool is_like_numbers; /* all rows have 1, 2, 4, 8 or 16 bytes */
+    bool is_sparing;      /* of the host's time for each chunk */
     size_t branches;
     lf_fill fill;
 } filling;
@@ -59,7 +65,8 @@ static void plan_share(lf_scope *s, lf_plan *plan, void *arg, size_t index)
     for (size_t i = chunks.count * index / job->branches; lf_ok(s) && i < end; i++) {
         const enum lf_codec codec = lf_codec_of(chunks.at[i]);
         const uint64_t row = i ? job->strings->starts[i] : 0;
-        const bool joins = lf_can_join(chunks.at[i], job->longest);
+        const bool joins = lf_can_join(chunks.at[i], job->longest) &&
+                           (!job->is_sparing || chunks.at[i]->length >= JOIN_ROWS);
 
         if (joins && job->is_like_numbers)
             lf_plan_store(s, plan, lf_picked_bytes(s, chunks.at[i], 0, job->longest),
@@ -96,6 +103,7 @@ void lf_plan_string_bytes(lf_scope *s, lf_plan *plan, lf_array *strings, const l
         return;
     job.is_like_numbers =
         longest <= 16 && !(longest & (longest - 1)) && bytes->size == longest * strings->length;
+    job.is_sparing = plan->runs_once && lf_chunks_of(&strings).count > FEW_CHUNKS;
     job.branches = count_branches(plan, lf_chunks_of(&strings));
     job.fill =
         (lf_fill){{lf_node_address(offsets), offsets->is.length, lf_ptype_size(offsets->is.type)},

@@ -1,5 +1,9 @@
 /* Eight threads on one file, one context and one array. It is also run under TSan. */
+#include "../emulator/emulator.h"
 #include "check.h"
+
+#include "cuda/gpu.h"
+#include "runtime/context.h"
 
 #include <pthread.h>
 
@@ -56,6 +60,7 @@ static void *use(void *unused)
 static void threads_share_a_file_and_a_context(void)
 {
     const lf_scan_options options = {sizeof options, (const char *[]){"distance"}, 1};
+    const emu_controls *emulator = context->gpu ? emu_find_controls() : NULL;
     pthread_t threads[THREADS];
 
     OK(lf_file_open("examples/data/flights.vortex", &file, &err));
@@ -64,6 +69,8 @@ static void threads_share_a_file_and_a_context(void)
         CHECK(pthread_create(&threads[i], NULL, use, NULL) == 0);
     for (size_t i = 0; i < THREADS; i++)
         pthread_join(threads[i], NULL);
+    if (emulator) /* each kernel was built by one thread */
+        CHECK((size_t)emulator->calls[EMU_MODULE_LOAD] == context->gpu->kernel_index.count);
     lf_file_release(file);
 }
 
