@@ -40,7 +40,7 @@ typedef struct rows {
 /* clang-format off */
 #define ENCODINGS(X)                                                                               \
     X(plain) X(constant) X(sequence) X(bitpacked) X(frame) X(zigzag) X(alp) X(alp_rd) X(dict)      \
-    X(run_end) X(rle) X(patched) X(datetime) X(masked) X(chunked) X(slice)
+    X(run_end) X(rle) X(patched) X(datetime) X(masked) X(chunked) X(slice) X(tokens)
 /* clang-format on */
 #define AS_ENUM(name) AS_##name,
 typedef enum encoding { ENCODINGS(AS_ENUM) ENCODING_COUNT } encoding;
@@ -152,6 +152,10 @@ size_t spell(lf_ptype type, word bits, char text[MOST_BYTES]);
 lf_array *lower_strings(trial *t, const tree *node);
 void expect_string(trial *t, const struct ArrowArray *column, const char *format,
                    const rows *wanted, size_t row);
+
+/* tokens.c */
+
+lf_status lower_tokens(trial *t, const tree *node, lf_array **part, lf_array **out);
 
 /* harness.c. All that it hands out lasts until the trial ends. */
 

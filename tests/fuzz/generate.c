@@ -301,6 +301,8 @@ static bool suits(encoding e, lf_ptype type, terms need)
         return !need.exact && (type == LF_F32 || type == LF_F64);
     case AS_datetime:
         return !need.exact && type == LF_I64;
+    case AS_tokens:
+        return type == TEXT || type == BYTES;
     case AS_masked:
         return need.nullable;
     default:
@@ -317,7 +319,8 @@ static encoding choose(trial *t, lf_ptype type, terms need)
         AS_frame,   AS_frame,   AS_zigzag,   AS_zigzag,   AS_alp,      AS_alp,    AS_alp,
         AS_alp_rd,  AS_alp_rd,  AS_datetime, AS_datetime, AS_datetime, AS_dict,   AS_dict,
         AS_run_end, AS_run_end, AS_rle,      AS_patched,  AS_patched,  AS_masked, AS_masked,
-        AS_masked,  AS_masked,  AS_masked,   AS_chunked,  AS_chunked,  AS_slice,  AS_slice};
+        AS_masked,  AS_masked,  AS_masked,   AS_chunked,  AS_chunked,  AS_slice,  AS_slice,
+        AS_tokens,  AS_tokens,  AS_tokens,   AS_tokens,   AS_tokens,   AS_tokens, AS_tokens};
     const bool is_leaf =
         one_in(&t->shape, need.depth ? 3 : 8) || need.depth == MOST_DEPTH || !t->budget;
     encoding chosen;

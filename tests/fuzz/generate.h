@@ -31,3 +31,4 @@ void make_dict(trial *t, tree *node, terms need);
 void make_run_end(trial *t, tree *node, terms need);
 void make_patched(trial *t, tree *node, terms need);
 void make_rle(trial *t, tree *node, terms need);
+void make_tokens(trial *t, tree *node, terms need);

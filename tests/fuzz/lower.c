@@ -80,6 +80,8 @@ static lf_status construct(trial *t, const tree *node, lf_array **part, lf_array
         return lf_array_datetime_parts(part[0], part[1], part[2], (int64_t)a, out, err);
     case AS_masked:
         return lf_array_masked(part[1], part[0], out, err);
+    case AS_tokens:
+        return lower_tokens(t, node, part, out);
     case AS_chunked:
         return lf_array_chunked(part, node->part_count, out, err);
     default:

@@ -1,4 +1,4 @@
-/* Compression, in memory and through a file. It is also how FSST comes to be decoded here. */
+/* Compression, in memory and through a file. */
 #include "fuzz.h"
 
 #include <stdlib.h>
