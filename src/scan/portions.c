@@ -19,11 +19,16 @@
 /* The copy doubles the decoded column for a moment. Text shrinks by less than half of this. */
 #define ROOM_FACTOR 16
 
+/* Strings or lists in more segments than this take a thread milliseconds to plan. */
+#define MANY_SEGMENTS 256
+#define LEAST_APART_BYTES (UINT64_C(1) << 20)
+
 typedef struct column {
     size_t place, index; /* in the result, and in the file */
     uint64_t bytes;
-    bool is_fixed;          /* in width */
-    const lf_recipe *dense; /* its segments, if it is to be cut */
+    bool is_fixed;        /* in width */
+    bool is_apart;        /* it has a bundle to itself */
+    const lf_recipe *cut; /* its segments, if it is to be cut */
 } column;
 
 /* 0 if the files do not keep their columns apart. */
@@ -55,24 +60,37 @@ static int compare_columns(const void *left, const void *right)
 }
 
 /* Where dictionaries are kept, the parts of a column might not agree on being one. */
-static const lf_recipe *dense_strings(lf_scope *s, const lf_context *context, const lf_file *file,
-                                      const lf_request *request, const column *c, lf_selection rows)
+static bool is_worth_cutting(const lf_context *context, const lf_request *request,
+                             const lf_recipe *recipe, uint64_t bytes)
 {
     uint64_t dictionary_bytes = 0;
-    const lf_recipe *recipe;
 
-    if (!context->gpu || !lf_type_is_string(file->type->fields[c->index].type) ||
-        request->options.arrangement & LF_DICTIONARIES || c->bytes < LEAST_CUT_BYTES ||
-        c->bytes >
+    if (!context->gpu || request->options.arrangement & LF_DICTIONARIES ||
+        bytes < LEAST_CUT_BYTES ||
+        bytes >
             LF_MIN(context->gpu->memory_bytes, context->options.max_decoded_bytes) / ROOM_FACTOR)
-        return NULL;
-    recipe = lf_recipe_new(s, file, &(lf_projection){1, &c->index}, rows);
+        return false;
     for (size_t i = 0; i < lf_leaf_count(recipe); i++)
         dictionary_bytes += lf_leaf_at(recipe, i)->end ? 0 : lf_leaf_at(recipe, i)->layout->bytes;
-    if (dictionary_bytes > MOST_DICTIONARY_BYTES ||
-        lf_leaf_count(recipe) <= (request->rows.end - request->rows.first) / DENSE_ROWS)
-        return NULL;
-    return recipe;
+    return dictionary_bytes <= MOST_DICTIONARY_BYTES &&
+           lf_leaf_count(recipe) > (request->rows.end - request->rows.first) / DENSE_ROWS;
+}
+
+static column assess(lf_scope *s, const lf_context *context, const lf_file *file,
+                     const lf_request *request, lf_selection rows, size_t place)
+{
+    const size_t *index = &request->projection.columns[place];
+    const lf_type *type = file->type->fields[*index].type;
+    column c = {place, *index, stored_bytes(file, *index), lf_type_is_fixed_width(type)};
+    const lf_recipe *recipe;
+
+    if (c.is_fixed || c.bytes < LEAST_APART_BYTES)
+        return c;
+    recipe = lf_recipe_new(s, file, &(lf_projection){1, index}, rows);
+    if (lf_type_is_string(type) && is_worth_cutting(context, request, recipe, c.bytes))
+        c.cut = recipe;
+    c.is_apart = c.cut || lf_leaf_count(recipe) > MANY_SEGMENTS;
+    return c;
 }
 
 /* From 8 to 52 MiB. With one size, all threads would plan at once, and leave the bus idle. */
@@ -117,16 +135,11 @@ lf_division lf_divide(lf_scope *s, const lf_context *context, const lf_file *fil
 
     if (!lf_ok(s))
         return d;
-    for (size_t i = 0; i < count; total += columns[i++].bytes) {
-        const size_t index = request->projection.columns[i];
-
-        columns[i] = (column){i, index, stored_bytes(file, index),
-                              lf_type_is_fixed_width(file->type->fields[index].type)};
-        columns[i].dense = dense_strings(s, context, file, request, &columns[i], rows);
-    }
+    for (size_t i = 0; i < count; total += columns[i++].bytes)
+        columns[i] = assess(s, context, file, request, rows, i);
     qsort(columns, count, sizeof *columns, compare_columns);
     for (size_t i = 0; lf_ok(s) && i < count;) {
-        const lf_recipe *dense = columns[i].dense;
+        const column *first = &columns[i];
         lf_portion whole = {d.bundle_count, rows};
         lf_bundle *bundle = &bundles[d.bundle_count++];
 
@@ -136,10 +149,10 @@ lf_division lf_divide(lf_scope *s, const lf_context *context, const lf_file *fil
             places[i] = columns[i].place;
             whole.bytes += columns[i++].bytes;
             bundle->columns.count++;
-        } while (!dense && i < count && !columns[i].dense &&
+        } while (!first->is_apart && i < count && !columns[i].is_apart &&
                  whole.bytes <= LF_MAX(total / BUNDLES, LEAST_BUNDLE_BYTES));
-        if (dense)
-            cut(s, dense, whole, portions);
+        if (first->cut)
+            cut(s, first->cut, whole, portions);
         else
             lf_bytes_add(s, portions, &whole, sizeof whole);
         d.portion_count = LF_ITEM_COUNT(*portions, lf_portion);
