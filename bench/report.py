@@ -2,7 +2,8 @@
 
 A table lies between `<!-- cases PATTERN -->` or `<!-- against PEER by AXIS,... PATTERN -->` and
 `<!-- end -->`. The first lists each case whose name matches; the second sums up the speed relative
-to a peer. A table that the results have no case for stays as it is.
+to a peer. With `cpu` as its first word, a marker takes the results of a CPU, and otherwise those of
+a GPU. A table that the results have no case for stays as it is.
 """
 
 import argparse
@@ -12,10 +13,15 @@ from html import escape
 from pathlib import Path
 from statistics import geometric_mean
 
-from results import Case, load, markdown, micros
+from results import Case, Results, load, markdown, micros
 
 DOCS = Path(__file__).parent.parent / "docs"
 PEER = "cub"
+MARKED = re.compile(
+    r"(?P<start><!-- (?P<cpu>cpu )?(?:cases|against (?P<peer>\S+) by (?P<axes>\S+)) "
+    r"(?P<pattern>[^\n]*) -->).*?<!-- end -->",
+    re.DOTALL,
+)
 
 # The chart: a label, and the cases whose geometric mean it shows.
 BARS = {
@@ -102,21 +108,26 @@ def chart(cases: list[Case], card: str) -> str:
     return "\n".join(parts) if bars else ""
 
 
+def merge(runs: list[Results]) -> list[Case]:
+    return list({name: case for run in runs for name, case in run.cases.items()}.values())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("results", type=Path, nargs="+", help="of one card; later files win")
+    parser.add_argument("results", type=Path, nargs="+", help="of one GPU and one CPU; later wins")
     parser.add_argument("--docs", type=Path, default=DOCS)
     arguments = parser.parse_args()
     runs = [load(path) for path in arguments.results]
-    if len({run.card for run in runs}) > 1:
+    gpu, cpu = ([run for run in runs if run.on_gpu == wanted] for wanted in (True, False))
+    if any(len({run.card for run in side}) > 1 for side in (gpu, cpu)):
         parser.error("the results are of different cards")
-    cases = list({name: case for run in runs for name, case in run.cases.items()}.values())
 
     page = arguments.docs / "performance.md"
-    start = r"<!-- (?:cases|against (?P<peer>\S+) by (?P<axes>\S+)) (?P<pattern>[^\n]*) -->"
-    marked = re.compile(rf"(?P<start>{start}).*?<!-- end -->", re.DOTALL)
-    page.write_text(marked.sub(lambda match: fill(match, cases), page.read_text()))
-    if picture := chart(cases, runs[0].card):
+    text = MARKED.sub(
+        lambda match: fill(match, merge(cpu if match["cpu"] else gpu)), page.read_text()
+    )
+    page.write_text(text)
+    if gpu and (picture := chart(merge(gpu), gpu[0].card)):
         (arguments.docs / "speed.svg").write_text(picture)
 
 

@@ -29,7 +29,8 @@ class Case:
 
     @property
     def axes(self) -> dict[str, str]:
-        return dict(word.split("=", 1) for word in self.name.split() if "=" in word)
+        kind, *words = self.name.split()
+        return {"case": kind} | dict(word.split("=", 1) for word in words if "=" in word)
 
 
 @dataclass
@@ -39,6 +40,10 @@ class Results:
     commit: str
     copy_rate: float
     cases: dict[str, Case]
+
+    @property
+    def on_gpu(self) -> bool:
+        return self.driver != 0
 
 
 def load(path: Path) -> Results:

@@ -19,14 +19,14 @@ def tool(name, *arguments):
     )
 
 
-def results(path, micros, card="A"):
+def results(path, micros, card="A", driver=1):
     def timing(way, seconds):
         spread = {"low": seconds * 0.997, "high": seconds * 1.003, "noise": 0.002}
         return {"way": way, "seconds": seconds, "bytes": 10**9, "floor": 4e-4, **spread}
 
     ways = [timing("lanefold", micros * 1e-6), timing("cub", 1e-3)]
     records = [{"case": "transform-packed type=u32", **way} for way in ways]
-    run = {"card": card, "driver": 1, "commit": "", "copy_rate": 2.5e12, "results": records}
+    run = {"card": card, "driver": driver, "commit": "", "copy_rate": 2.5e12, "results": records}
     path.write_text(json.dumps(run))
     return path
 
@@ -47,13 +47,31 @@ def test_compare_warns_of_another_card(tmp_path):
 
 def test_report_fills_tables_and_draws_the_chart(tmp_path):
     page = tmp_path / "performance.md"
-    markers = ["cases transform", "against cub by type transform", "cases absent"]
+    markers = ["cases transform", "against cub by case,type transform", "cases absent"]
     page.write_text("".join(f"<!-- {marker} -->\nold\n<!-- end -->\n" for marker in markers))
     assert tool("report.py", results(tmp_path / "a", 500), "--docs", tmp_path).returncode == 0
     assert "| 500 | 2,000 | 400 | 80.0% | cub 1,000 µs |" in page.read_text()
-    assert "| u32 | 1 | 2.000 |" in page.read_text()
+    assert "| transform-packed | u32 | 1 | 2.000 |" in page.read_text()
     assert page.read_text().count("\nold\n") == 1
     assert ">2.00<" in (tmp_path / "speed.svg").read_text()
+
+
+def test_report_keeps_the_cpu_and_the_gpu_apart(tmp_path):
+    page = tmp_path / "performance.md"
+    page.write_text("<!-- cases t -->\nold\n<!-- end -->\n<!-- cpu cases t -->\nold\n<!-- end -->")
+    cpu, gpu = results(tmp_path / "a", 800, "cpu", driver=0), results(tmp_path / "b", 500)
+
+    assert tool("report.py", cpu, "--docs", tmp_path).returncode == 0
+    first, second = page.read_text().split("<!-- cpu")
+    assert ("\nold\n" in first, "| 800 |" in second) == (True, True)
+    assert not (tmp_path / "speed.svg").exists()
+
+    assert tool("report.py", gpu, cpu, "--docs", tmp_path).returncode == 0
+    first, second = page.read_text().split("<!-- cpu")
+    assert ("| 500 |" in first, "| 800 |" in second) == (True, True)
+
+    mixed = tool("report.py", gpu, results(tmp_path / "c", 500, "B"), "--docs", tmp_path)
+    assert (mixed.returncode, "different cards" in mixed.stderr) == (2, True)
 
 
 def test_the_benchmark_writes_what_compare_reads(tmp_path):
