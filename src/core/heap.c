@@ -6,11 +6,18 @@
 
 #define HUGE_PAGE ((size_t)2 << 20)
 #define SMALLEST_KEPT ((size_t)64 << 10)
+#define MOST_KEPT 4096
+
+typedef struct tally {
+    size_t count;
+    uint64_t bytes;
+} tally;
 
 /* Lies at the start of a freed block. */
 typedef struct block {
     struct block *next;
     size_t bytes;
+    tally all; /* of the list; current only in its first block */
 } block;
 
 struct lf_heap {
@@ -54,22 +61,72 @@ static size_t block_size(size_t bytes)
     return lf_round_up(bytes, (size_t)1 << (60 - __builtin_clzll(bytes)));
 }
 
-/* Puts `list` back, with whatever other threads have put there meanwhile, up to the limit. */
+/* Walks the shorter list, which goes first. */
+static block *join(block *a, block *b)
+{
+    block *last = a;
+
+    if (!a || !b)
+        return a ? a : b;
+    if (a->all.count > b->all.count)
+        return join(b, a);
+    while (last->next)
+        last = last->next;
+    last->next = b;
+    a->all = (tally){a->all.count + b->all.count, a->all.bytes + b->all.bytes};
+    return a;
+}
+
+static bool fits(const lf_heap *heap, tally t)
+{
+    return t.count <= MOST_KEPT && t.bytes <= heap->limit;
+}
+
+/* Frees the oldest blocks until the rest fit. The first does by itself. */
+static void trim(const lf_heap *heap, block *list)
+{
+    block *last = list;
+
+    for (list->all = (tally){1, list->bytes}; last->next; last = last->next) {
+        const tally more = {list->all.count + 1, list->all.bytes + last->next->bytes};
+
+        if (!fits(heap, more))
+            break;
+        list->all = more;
+    }
+    free_all(last->next);
+    last->next = NULL;
+}
+
+/* Puts `list` back, with whatever other threads have put there meanwhile. */
 static void put_back(lf_heap *heap, block *list)
 {
     while (list) {
-        block **link = &list, *none = NULL;
-        uint64_t total = 0;
+        block *none = NULL;
 
-        for (size_t count = 0; *link && count < 4096; count++, link = &(*link)->next)
-            if ((total += (*link)->bytes) > heap->limit)
-                break;
-        free_all(*link);
-        *link = NULL;
+        if (!fits(heap, list->all))
+            trim(heap, list);
         if (atomic_compare_exchange_strong(&heap->kept, &none, list))
             return;
-        *link = atomic_exchange(&heap->kept, NULL);
+        list = join(list, atomic_exchange(&heap->kept, NULL));
     }
+}
+
+static block *take_kept(lf_heap *heap, size_t bytes)
+{
+    block *list = atomic_exchange(&heap->kept, NULL), **link = &list, *found;
+
+    while (*link && (*link)->bytes != bytes)
+        link = &(*link)->next;
+    if ((found = *link)) {
+        const tally rest = {list->all.count - 1, list->all.bytes - bytes};
+
+        *link = found->next;
+        if (list)
+            list->all = rest;
+    }
+    put_back(heap, list);
+    return found;
 }
 
 static void *allocate_fresh(size_t bytes)
@@ -85,19 +142,10 @@ static void *allocate_fresh(size_t bytes)
 
 void *lf_heap_allocate(lf_heap *heap, size_t bytes)
 {
-    void *data = NULL;
+    void *data;
 
     bytes = block_size(bytes);
-    if (bytes >= SMALLEST_KEPT) {
-        block *list = atomic_exchange(&heap->kept, NULL), **link = &list;
-
-        while (*link && (*link)->bytes != bytes)
-            link = &(*link)->next;
-        data = *link;
-        if (data)
-            *link = (*link)->next;
-        put_back(heap, list);
-    }
+    data = bytes >= SMALLEST_KEPT ? take_kept(heap, bytes) : NULL;
     if (data || (data = allocate_fresh(bytes)))
         return data;
     free_all(atomic_exchange(&heap->kept, NULL));
@@ -113,6 +161,6 @@ void lf_heap_free(lf_heap *heap, void *data, size_t bytes)
         free(data);
         return;
     }
-    *freed = (block){atomic_exchange(&heap->kept, NULL), bytes};
-    put_back(heap, freed);
+    *freed = (block){NULL, bytes, {1, bytes}};
+    put_back(heap, join(freed, atomic_exchange(&heap->kept, NULL)));
 }

@@ -1,0 +1,71 @@
+#include "core/heap.h"
+
+#include "check.h"
+#include "core/threads.h"
+
+#include <malloc.h>
+
+#define KIB ((size_t)1024)
+
+static void freed_blocks_come_back_by_size_newest_first(void)
+{
+    lf_scope s = lf_scope_open(&err);
+    lf_heap *heap = lf_heap_new(&s, 448 * KIB);
+    const size_t sizes[] = {128 * KIB, 64 * KIB, 128 * KIB, 128 * KIB};
+    void *blocks[LF_COUNT(sizes)];
+
+    for (size_t i = 0; i < LF_COUNT(sizes); i++)
+        blocks[i] = lf_heap_allocate(heap, sizes[i]);
+    for (size_t round = 0; round < 3; round++) {
+        for (size_t i = 0; i < LF_COUNT(sizes); i++)
+            lf_heap_free(heap, blocks[i], sizes[i]);
+        CHECK(lf_heap_allocate(heap, sizes[1]) == blocks[1]);
+        CHECK(lf_heap_allocate(heap, sizes[3]) == blocks[3]);
+        CHECK(lf_heap_allocate(heap, sizes[2]) == blocks[2]);
+        CHECK(lf_heap_allocate(heap, sizes[0]) == blocks[0]);
+    }
+    for (size_t i = 0; i < LF_COUNT(sizes); i++)
+        lf_heap_free(heap, blocks[i], sizes[i]);
+    OK(lf_scope_close(&s));
+}
+
+static void churn(lf_scope *s, void *heap, size_t index, size_t worker)
+{
+    size_t *held[24], sizes[LF_COUNT(held)];
+
+    for (size_t i = 0; i < LF_COUNT(held); i++) {
+        sizes[i] = (1 + (index + i * i) % 7) * 64 * KIB;
+        held[i] = lf_heap_allocate(heap, sizes[i]);
+        held[i][0] = held[i][sizes[i] / sizeof(size_t) - 1] = index * LF_COUNT(held) + i;
+    }
+    for (size_t i = 0; i < LF_COUNT(held); i++) {
+        CHECK(held[i][0] == index * LF_COUNT(held) + i);
+        CHECK(held[i][sizes[i] / sizeof(size_t) - 1] == held[i][0]);
+        lf_heap_free(heap, held[i], sizes[i]);
+    }
+}
+
+static size_t malloc_bytes(void)
+{
+    const struct mallinfo2 info = mallinfo2();
+
+    return info.uordblks + info.hblkhd;
+}
+
+static void threads_share_a_heap_within_its_limit(void)
+{
+    const size_t limit = 4096 * KIB, slack = 512 * KIB;
+    lf_scope s = lf_scope_open(&err);
+    lf_threads *pool = lf_threads_new(&s, 8);
+    const size_t before = malloc_bytes();
+
+    lf_parallel_for(&s, pool, 20000, churn, lf_heap_new(&s, limit));
+    CHECK(malloc_bytes() <= before + limit + slack);
+    OK(lf_scope_close(&s));
+}
+
+int main(int argc, char **argv)
+{
+    RUN(freed_blocks_come_back_by_size_newest_first);
+    RUN(threads_share_a_heap_within_its_limit);
+}
