@@ -7,7 +7,7 @@
 
 #include <inttypes.h>
 
-enum { DELTA_COUNT = 1, OFFSET = 2 };
+enum { DELTA_COUNT = 1, OFFSET = 2, HAS_VALIDITY = 3 };
 
 static lf_node *with(lf_scope *s, lf_operator code, lf_node *node, int64_t literal)
 {
@@ -49,31 +49,34 @@ static lf_array *lower(lf_scope *s, lf_lowering *node)
 {
     const unsigned bits = 8 * (unsigned)lf_ptype_size(node->type->ptype);
     const uint64_t count = lf_lower_field(s, node, DELTA_COUNT);
-    uint16_t position_of[1024], lane_of[1024], validity_of[1024];
-    lf_node *rows, *values, *bases, *validity = NULL;
+    uint16_t position_of[1024], lane_of[1024];
+    lf_node *rows, *values, *bases, *validity;
     const lf_array *base_array, *deltas;
 
     if (!lf_lower_expect(s, node, lf_type_is_word(node->type)) ||
-        !lf_require(s, count % 1024 == 0 && node->wire->is.child_count == 2, LF_UNSUPPORTED,
+        !lf_require(s, count % 1024 == 0, LF_UNSUPPORTED,
                     "this early form of fastlanes.delta is not supported"))
         return NULL;
     base_array = lf_lower_child(s, node, node->type, count / bits);
     deltas = lf_lower_child(s, node, node->type, count);
-    if (!deltas)
+    validity = lf_lower_validity(s, node);
+    /* Releases have used three orders for such nulls, and a file does not say which. */
+    if (!lf_require(s, !deltas->validity, LF_UNSUPPORTED,
+                    "fastlanes.delta from before Vortex 0.88 keeps its nulls in an order that "
+                    "depends on the release; write the file again with the default encodings") ||
+        !lf_require(s, validity || !lf_lower_field(s, node, HAS_VALIDITY), LF_CORRUPT,
+                    "the validity is missing"))
         return NULL;
     for (unsigned position = 0; position < 1024; position++) {
         position_of[row_at(position)] = (uint16_t)position;
         lane_of[row_at(position)] = (uint16_t)(position % (1024 / bits));
-        validity_of[position] = (uint16_t)row_at(position);
     }
     rows = lf_node_sequence(s, LF_U64, 0, 1, count);
     values = lf_node_gather(s, by_block(s, rows, 1024, position_of), deltas->values);
     bases = lf_node_gather(s, by_block(s, rows, 1024 / bits, lane_of), base_array->values);
     values = lf_node_binary(s, LF_ADD, bases, sum_lanes(s, rows, values, bits));
-    if (deltas->validity)
-        validity = lf_node_gather(s, by_block(s, rows, 1024, validity_of), deltas->validity);
-    return lf_make_slice(s, lf_make_column(s, node->type, values, validity),
-                         lf_lower_field(s, node, OFFSET), node->length);
+    values = lf_node_slice(s, values, lf_lower_field(s, node, OFFSET), node->length);
+    return lf_make_column(s, node->type, values, validity);
 }
 
 const lf_encoding lf_encoding_delta = {

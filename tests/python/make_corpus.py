@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import vortex
-from helpers import capi, nested, samples
+from helpers import capi, craft, nested, samples
+from helpers.delta import random_delta
 
 EXPRESSIONS = [
     "sequence + 3 * signed - packed / 2 % 7",
@@ -38,6 +39,11 @@ def main(folder):
                 seen.add(kind)
                 for target in "file", "array":
                     (folder / target / f"seed{len(seen)}").write_bytes(path.read_bytes())
+    for dtype in "u1", "i2", "u4", "i8":
+        array, rows = random_delta(rng, dtype, nullable=True)
+        seed = craft.column_file(craft.number_type(dtype, nullable=True), array, len(rows))
+        for target in "file", "array":
+            (folder / target / f"delta_{dtype}").write_bytes(seed)
     for number, text in enumerate(EXPRESSIONS):
         (folder / "expression" / f"seed{number}").write_text(text)
 

@@ -6,6 +6,7 @@ import pytest
 from helpers import capi, craft
 from helpers.compare import assert_same_column, assert_same_table
 from helpers.craft import Array, Layout, flat, message, number_type, plain
+from helpers.delta import random_delta
 
 UNSIGNED = ["u1", "u2", "u4", "u8"]
 
@@ -97,18 +98,28 @@ def test_sliced_rle_ignores_the_indices_of_a_block_with_one_value(check):
     check(array, expected[500:3000])
 
 
-@pytest.mark.parametrize("dtype", UNSIGNED)
-def test_delta(check, dtype):
-    bits = 8 * np.dtype(dtype).itemsize
-    deltas, bases = random(dtype, 2048), random(dtype, 2048 // bits)
-    expected = np.empty(2048, dtype)
-    for block in range(2):
-        for lane, positions in enumerate(craft.lane_positions(bits).T):
-            first = 1024 * block + 64 * (lane % 16) + 8 * craft.ORDER[lane // 16]
-            sums = np.cumsum(deltas[1024 * block + positions], dtype=dtype)
-            expected[first : first + bits] = sums + bases[block * 1024 // bits + lane]
-    metadata = message({1: 2048, 2: 5})
-    check(Array("fastlanes.delta", metadata, [], [plain(bases), plain(deltas)]), expected[5:2000])
+@pytest.mark.parametrize("nullable", [False, True])
+@pytest.mark.parametrize("dtype", craft.PTYPES[:8])
+def test_delta(check, dtype, nullable):
+    rng = np.random.default_rng([craft.ptype(dtype), nullable])
+    for _ in range(8):
+        check(*random_delta(rng, dtype, nullable), nullable)
+
+
+@pytest.mark.parametrize(
+    ("inner", "fields", "cause"),
+    [
+        ([plain(np.arange(1024) % 3 > 0)], {1: 1024}, "order that depends on the release"),
+        ([], {1: 1024, 3: 1}, "validity is missing"),
+        ([], {1: 1024, 2: 25}, "fastlanes.delta"),
+        ([], {1: 1000}, "early form"),
+    ],
+)
+def test_delta_that_cannot_be_read(inner, fields, cause):
+    children = [plain(random("u4", 32)), plain(random("u4", 1024), *inner)]
+    array = Array("fastlanes.delta", message(fields), [], children)
+    with pytest.raises(capi.Error, match=cause):
+        capi.File(craft.column_file(number_type("u4", nullable=True), array, 1000)).read()
 
 
 def test_a_table_in_flat_segments_with_null_rows():
