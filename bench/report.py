@@ -118,16 +118,16 @@ def main() -> None:
     parser.add_argument("--docs", type=Path, default=DOCS)
     arguments = parser.parse_args()
     runs = [load(path) for path in arguments.results]
-    gpu, cpu = ([run for run in runs if run.on_gpu == wanted] for wanted in (True, False))
-    if any(len({run.card for run in side}) > 1 for side in (gpu, cpu)):
+    gpu_runs = [run for run in runs if run.on_gpu]
+    cpu_runs = [run for run in runs if not run.on_gpu]
+    if any(len({run.card for run in side}) > 1 for side in (gpu_runs, cpu_runs)):
         parser.error("the results are of different cards")
+    gpu, cpu = merge(gpu_runs), merge(cpu_runs)
 
     page = arguments.docs / "performance.md"
-    text = MARKED.sub(
-        lambda match: fill(match, merge(cpu if match["cpu"] else gpu)), page.read_text()
-    )
+    text = MARKED.sub(lambda match: fill(match, cpu if match["cpu"] else gpu), page.read_text())
     page.write_text(text)
-    if gpu and (picture := chart(merge(gpu), gpu[0].card)):
+    if gpu and (picture := chart(gpu, gpu_runs[0].card)):
         (arguments.docs / "speed.svg").write_text(picture)
 
 

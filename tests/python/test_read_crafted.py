@@ -111,7 +111,7 @@ def test_delta(check, dtype, nullable):
     [
         ([plain(np.arange(1024) % 3 > 0)], {1: 1024}, "order that depends on the release"),
         ([], {1: 1024, 3: 1}, "validity is missing"),
-        ([], {1: 1024, 2: 25}, "fastlanes.delta"),
+        ([], {1: 1024, 2: 25}, "fastlanes.delta.*lies outside 1024 rows"),
         ([], {1: 1000}, "early form"),
     ],
 )
