@@ -148,15 +148,20 @@ def sum_case(
     )
 
 
-def lineitem_cases(table: lf.Table) -> Iterator[Case]:
-    yield Case("Q1", table, Q1, partial(q1_is_right, table), 1)
-    for key, target in TARGETS.items():
-        yield sum_case(f"by {key}", table, key, "l_quantity", target)
+def hashed_tables(table: lf.Table) -> Iterator[tuple[str, lf.Table]]:
+    """Each has l_quantity beside a 64-bit key, with a value for about every four rows."""
     for name, text in {
         "a hash of l_orderkey": "hash(l_orderkey)",
         "as many hashes, in no order": f"hash(hash(l_orderkey, l_linenumber) % {len(table) // 4})",
     }.items():
-        pair = lf.Table({"key": table.eval(text).decode(), "l_quantity": table["l_quantity"]})
+        yield name, lf.Table({"key": table.eval(text).decode(), "l_quantity": table["l_quantity"]})
+
+
+def lineitem_cases(table: lf.Table) -> Iterator[Case]:
+    yield Case("Q1", table, Q1, partial(q1_is_right, table), 1)
+    for key, target in TARGETS.items():
+        yield sum_case(f"by {key}", table, key, "l_quantity", target)
+    for name, pair in hashed_tables(table):
         yield sum_case(f"by {name}", pair, "key", "l_quantity", 10)
     yield Case("top 100", table, TOP, partial(top_is_right, table), 0.6)
     yield Case(f"like '{PATTERN}'", table, LIKE, partial(like_is_right, table), 3)
