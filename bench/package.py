@@ -24,8 +24,8 @@ def median_seconds(work: Callable[[], object], runs: int) -> float:
     return statistics.median(times[1:])
 
 
-def time_reads(path: str, device: str) -> None:
-    """The ways take turns, since the speed of a shared host drifts."""
+def time_reads(path: str, own: str, device: str) -> None:
+    """The ways take turns, since the speed of a shared host drifts. `own` is a path to write."""
 
     def drain(budget: int | None) -> int:
         return sum(len(batch) for batch in lf.batches(path, device=device, memory_budget=budget))
@@ -33,12 +33,17 @@ def time_reads(path: str, device: str) -> None:
     def read(source: str, where: str | None = None) -> int:
         return len(lf.read(source, where=where, device=device))
 
-    tenth = lf.read(path, device=device).nbytes // 10
+    table = lf.read(path, device=device)
+    tenth = table.nbytes // 10
+    lf.write(table, own)
+    del table
+    size = Path(own).stat().st_size / Path(path).stat().st_size
     ways: dict[str, Callable[[], int]] = {
         "read": partial(read, path),
         "read, keeping 1%": partial(read, path, "l_partkey % 100 = 0"),
         "batches": partial(drain, None),
         "batches within a tenth of the decoded size": partial(drain, tenth),
+        f"read, as Lanefold writes it in {size:.3f} of the size": partial(read, own),
     }
     if Path(f"{path}.parts").exists():
         ways["read, in many files"] = partial(read, f"{path}.parts")
@@ -118,7 +123,8 @@ def main() -> None:
     if given.stream:
         time_streams(given.stream, given.device)
     if given.read:
-        time_reads(given.read, given.device)
+        with tempfile.TemporaryDirectory() as folder:
+            time_reads(given.read, f"{folder}/own.vortex", given.device)
     if given.write:
         time_writes(given.write)
     if given.transform:
