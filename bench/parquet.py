@@ -5,21 +5,17 @@
 
 Times are medians, with warm caches, and include freeing the result. Lanefold's calls and the bare
 bytes take turns, so that a machine that changes speed changes it for all of them.
-
-A GPU reads a file with zstd pages both ways: through libzstd, and by the kernels that
-LANEFOLD_GPU_ZSTD=1 chooses. A process reads that variable once, so a second one makes those calls.
 """
 
 import argparse
 import ctypes
 import functools
 import importlib.util
-import multiprocessing
 import os
 import statistics
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import lanefold as lf
@@ -30,7 +26,6 @@ Work = Callable[[], object]
 
 THREADS = len(os.sched_getaffinity(0))
 STAGE_BYTES = 4 << 20
-GPU_ZSTD = "LANEFOLD_GPU_ZSTD"
 DUCKDB_ROWS, POLARS_ROWS = 122_880, 262_144
 Q6 = (
     "sum(l_extendedprice * l_discount)",
@@ -204,24 +199,6 @@ def show(path: Path, times: dict[str, float], read_ms: float) -> None:
         print(f"  {name:14} {ms:9.1f} ms {rate:6.1f} GB/s {ms / read_ms:7.2f} reads", flush=True)
 
 
-def has_zstd(path: Path) -> bool:
-    group = pq.read_metadata(path).row_group(0)
-    return any(group.column(i).compression == "ZSTD" for i in range(group.num_columns))
-
-
-def call(how: str, paths: list[Path]) -> None:
-    getattr(lf, how)(paths, device="cuda")
-
-
-@functools.cache
-def second_process() -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), os.putenv, (GPU_ZSTD, "1"))
-
-
-def with_zstd_kernels(work: Callable[..., None], *arguments: object) -> None:
-    second_process().submit(work, *arguments).result()
-
-
 def time_reads(path: Path, pipe: Pipe, device: str, runs: int) -> float:
     """Gives the time of a read."""
     paths = files_of(path)
@@ -231,10 +208,6 @@ def time_reads(path: Path, pipe: Pipe, device: str, runs: int) -> float:
         "read": lambda: lf.read(paths, device=device),
         "load": lambda: lf.load(paths, device=device),
     }
-    if device == "cuda" and has_zstd(paths[0]):
-        with_zstd_kernels(check, paths, device)
-        for how in "read", "load":
-            works[f"{how}, GPU zstd"] = functools.partial(with_zstd_kernels, call, how, paths)
     times = medians(works, runs)
     show(path, times, times["read"])
     return times["read"]
@@ -267,7 +240,6 @@ def main() -> None:
     )
     arguments = parser.parse_args()
     paths, device = arguments.paths, arguments.device
-    os.environ.pop(GPU_ZSTD, None)
     print(lf.describe(device))
     if arguments.variants:
         paths = write_variants(paths[0], arguments.variants, device) + paths

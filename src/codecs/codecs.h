@@ -14,7 +14,8 @@ typedef enum lf_block_codec {
     LF_CODEC_LZ4,        /* a bare block, which is Parquet's LZ4_RAW */
     LF_CODEC_LZ4_HADOOP, /* Parquet's deprecated LZ4: blocks in Hadoop's framing, or a bare one */
 
-    /* Libraries, each loaded when it is first needed. A missing one is LF_UNSUPPORTED. */
+    /* On the host, libraries, each loaded when it is first needed. A missing one is LF_UNSUPPORTED.
+     */
     LF_CODEC_ZSTD, /* any number of frames */
     LF_CODEC_GZIP, /* any number of members, each with gzip's header or zlib's */
     LF_CODEC_BROTLI,
@@ -37,8 +38,7 @@ bool lf_decompress_zstd(lf_scope *s, lf_block block, const void *dictionary, siz
 /* The CRC-32 of gzip and of Parquet's pages, from zlib. */
 uint32_t lf_crc32(lf_scope *s, const void *data, uint32_t size);
 
-/* Whether a reader for a GPU should leave this codec to lf_plan_decompress. zstd has kernels either
- * way, but readers use them only if the user asks. */
+/* Whether this codec has kernels, so that a reader for a GPU can leave it to lf_plan_decompress. */
 bool lf_codec_runs_on_gpu(lf_codec codec);
 
 /* Appends a step that decompresses `count` blocks side by side. The list is on the host and is

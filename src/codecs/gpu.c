@@ -20,7 +20,7 @@ static const parser parsers[LF_CODEC_COUNT] = {
 
 bool lf_codec_runs_on_gpu(lf_codec codec)
 {
-    return codec == LF_CODEC_ZSTD ? lf_zstd_kernels_are_chosen() : parsers[codec].header != NULL;
+    return codec == LF_CODEC_ZSTD || parsers[codec].header;
 }
 
 /* There is at most one for every two bytes of input. */
@@ -60,8 +60,8 @@ void lf_plan_decompress_on_gpu(lf_scope *s, lf_plan *plan, lf_codec codec, const
 {
     lf_codec_jobs jobs;
 
-    if (!lf_require(s, parsers[codec].header || codec == LF_CODEC_ZSTD, LF_UNSUPPORTED,
-                    "no kernel decompresses %s", lf_codec_name(codec)) ||
+    if (!lf_require(s, lf_codec_runs_on_gpu(codec), LF_UNSUPPORTED, "no kernel decompresses %s",
+                    lf_codec_name(codec)) ||
         !lf_codec_jobs_list(s, &jobs, blocks, count))
         return;
     if (codec == LF_CODEC_ZSTD)

@@ -269,11 +269,26 @@ static void lower_some(lf_scope *s, void *arg, size_t index, size_t worker)
     for (size_t i = index * LOWERED_UNITS; lf_ok(s) && i < end; i++) {
         slot *each = &job->slots[i];
 
-        lower(s, job, each->unit, each->outline);
+        if (!each->unit->array)
+            lower(s, job, each->unit, each->outline);
         locate(s, each->unit);
         lf_release(each->outline);
         each->outline = NULL;
     }
+}
+
+static void lower_together(lf_scope *s, const fetch *job, size_t count)
+{
+    const lf_format *format = job->slots->unit->fragment->format;
+    lf_read_unit **units = lf_scope_alloc(s, count, sizeof(void *));
+    const lf_outline **outlines = lf_scope_alloc(s, count, sizeof(void *));
+
+    for (size_t i = 0; lf_ok(s) && i < count; i++) {
+        units[i] = job->slots[i].unit;
+        outlines[i] = job->slots[i].outline;
+    }
+    if (lf_ok(s) && format->lower_together)
+        format->lower_together(s, job->context, units, outlines, count);
 }
 
 /* The buffers that go into one allocation on the GPU. */
@@ -321,6 +336,7 @@ static void send_to_gpu(lf_scope *s, fetch *job, size_t count)
         shared++;
     uploads[0] = place_on_gpu(s, job, job->slots, shared);
     uploads[1] = place_on_gpu(s, job, job->slots + shared, count - shared);
+    lower_together(s, job, count);
     lf_parallel_for(s, job->context->threads, lf_div_up(count, LOWERED_UNITS), lower_some, job);
     for (size_t i = 0; i < LF_COUNT(uploads); i++)
         if (uploads[i].all)

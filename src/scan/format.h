@@ -147,7 +147,12 @@ struct lf_format {
     lf_array *(*lower)(lf_scope *s, lf_context *context, const lf_read_unit *unit,
                        const lf_outline *outline);
 
-    /* In place of those two: gives each unit its array, with its data. It gets a few units at a
+    /* Optional, and only for a GPU. It comes before `lower`, and gives their arrays to those of a
+     * morsel's units that the GPU had better decompress together. */
+    void (*lower_together)(lf_scope *s, lf_context *context, lf_read_unit *const *units,
+                           const lf_outline *const *outlines, size_t count);
+
+    /* In place of those three: gives each unit its array, with its data. It gets a few units at a
      * time for the CPU, and all of a morsel's for a GPU. A failure names the file and the column.
      */
     void (*unpack)(lf_scope *s, const lf_fetcher *fetcher, const lf_packed_unit *units,

@@ -64,9 +64,8 @@ needs_gpu = pytest.mark.skipif(
 
 @needs_gpu
 @pytest.mark.parametrize("codec", ["snappy", "lz4", "zstd"])
-def test_by_kernels(table, tmp_path, monkeypatch, codec):
+def test_by_kernels(table, tmp_path, codec):
     """Without a GPU, on the emulator."""
-    monkeypatch.setenv("LANEFOLD_GPU_ZSTD", "1")
     (tmp_path / "files").mkdir()
     for write in WRITERS:
         write(table, tmp_path / "files" / f"{write.__name__}.parquet", codec)
@@ -76,16 +75,15 @@ def test_by_kernels(table, tmp_path, monkeypatch, codec):
 
 
 @needs_gpu
-@pytest.mark.parametrize(("choice", "on_cpu"), [("", "zstd"), ("1", None)])
-def test_inspect_tells_where_zstd_runs(tmp_path, monkeypatch, choice, on_cpu):
-    monkeypatch.setenv("LANEFOLD_GPU_ZSTD", choice)
+@pytest.mark.parametrize(("codec", "on_cpu"), [("gzip", "gzip"), ("zstd", None)])
+def test_inspect_tells_where_a_codec_runs(tmp_path, codec, on_cpu):
     table = pa.table({"n": np.arange(100)})
-    by_pyarrow(table, path := tmp_path / "t.parquet", "zstd")
+    by_pyarrow(table, path := tmp_path / "t.parquet", codec)
     report = subprocess.check_output([capi.BUILD / "lanefold", "inspect", path, "--json"])
     assert json.loads(report)["columns"][0]["on_cpu"] == on_cpu
     read, kernels = read_on_gpu(path, tmp_path / "kernels")
     assert_same_table(read, table)
-    assert any("codecs/zstd" in kernel for kernel in kernels) == (on_cpu is None)
+    assert any("codecs/" in kernel for kernel in kernels) == (on_cpu is None)
 
 
 @pytest.mark.parametrize(

@@ -158,3 +158,32 @@ def test_a_file_that_keeps_its_columns_together_is_read_once():
     table = capi.File(files, device="cpu").read_at_once()
     assert np.array_equal(table["c"], np.tile(np.arange(rows), 2))
     assert sum(sizes) < 1.1 * len(second)
+
+
+def write_log(path, nulls):
+    """Lines that repeat long phrases, for which compact mode chooses zstd."""
+    vortex = pytest.importorskip("vortex")
+    rng = np.random.default_rng(21)
+    phrases = [rng.bytes(150).hex() for _ in range(40)]
+    lines = [
+        f"{i} {phrases[k]}"[: 400 * (i % 97 > 0)] for i, k in enumerate(rng.integers(0, 40, 25_000))
+    ]
+    table = pa.table({"line": pa.array(lines, mask=rng.random(len(lines)) < nulls)})
+    vortex.io.VortexWriteOptions.compact().write(table, str(path))
+    return table
+
+
+@pytest.mark.parametrize(("how", "nulls"), [("read", 0), ("load", 0.3)])
+def test_zstd_strings_are_decompressed_by_kernels(tmp_path, how, nulls):
+    table = write_log(path := tmp_path / "log.vortex", nulls)
+    read, kernels = read_on_gpu(path, tmp_path / "kernels", how)
+    assert_same_table(read, table)
+    assert any("frame_rows" in kernel for kernel in kernels)
+
+
+def test_a_damaged_zstd_frame_is_located(tmp_path):
+    write_log(path := tmp_path / "log.vortex", 0)
+    magic = bytes.fromhex("28b52ffd")
+    path.write_bytes(path.read_bytes().replace(magic, bytes(4), 1))
+    with pytest.raises(AssertionError, match=r"log\.vortex: column 'line'.*zstd data is damaged"):
+        read_on_gpu(path, tmp_path / "kernels")

@@ -167,7 +167,6 @@ static void a_parquet_file(void)
 
 int main(int argc, char **argv)
 {
-    setenv("LANEFOLD_GPU_ZSTD", "1", false);
     RUN(our_own_file);
     RUN(a_stock_file);
     RUN(damaged_pages);

@@ -6,27 +6,8 @@
 #include "cuda/gpu.h"
 #include "plan/launch.h"
 
-#include <stdlib.h>
-
 #define KERNEL(name) "#include \"codecs/zstd/" name ".cuh\"\n"
 #define JOBS_A_STAGE (LF_STAGE_BYTES / sizeof(lf_zstd_job))
-
-static bool are_chosen;
-
-static void read_choice(void)
-{
-    const char *choice = getenv("LANEFOLD_GPU_ZSTD");
-
-    are_chosen = choice && strcmp(choice, "1") == 0;
-}
-
-bool lf_zstd_kernels_are_chosen(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-    pthread_once(&once, read_choice);
-    return are_chosen;
-}
 
 static void launch_walk(lf_scope *s, lf_plan *plan, const lf_zstd_args *args)
 {

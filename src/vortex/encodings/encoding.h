@@ -65,6 +65,9 @@ const char *lf_wire_role(lf_scope *s, const lf_wire *wire, size_t index);
 
 /* For the `lower` of an encoding */
 
+/* What lf_wire_lower does with the result: it checks it, and settles whether it is nullable. */
+lf_array *lf_lower_settle(lf_scope *s, const lf_wire_cursor *node, lf_array *array);
+
 /* Reads an integer field of the metadata. */
 uint64_t lf_lower_field(lf_scope *s, const lf_wire_cursor *node, unsigned number);
 

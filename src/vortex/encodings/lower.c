@@ -9,7 +9,7 @@
 /* These are the fields of a Patches message. */
 enum { PATCH_COUNT = 1, PATCH_OFFSET = 2, PATCH_INDEX_TYPE = 3, PATCH_BLOCK_TYPE = 5 };
 
-static lf_array *settle(lf_scope *s, const lf_wire_cursor *node, lf_array *array)
+lf_array *lf_lower_settle(lf_scope *s, const lf_wire_cursor *node, lf_array *array)
 {
     const lf_type *type = node->type;
 
@@ -39,7 +39,7 @@ lf_array *lf_wire_lower(lf_scope *s, lf_context *context, const lf_wire *wire, c
     encoding = lf_encoding_find(wire->is.id);
     if (!encoding)
         return lf_fail(s, LF_UNSUPPORTED, "%s", lf_encoding_refusal(s, wire->is.id));
-    array = settle(s, &node, encoding->lower(s, &node));
+    array = lf_lower_settle(s, &node, encoding->lower(s, &node));
     lf_blame_data(s);
     if (s->status == LF_CORRUPT)
         lf_scope_locate(s, "%s", encoding->id);

@@ -1,21 +1,28 @@
 /* Zstandard frames, which Vortex's compact mode writes. They hold the rows that are not null: plain
  * numbers, or strings that each follow their u32 size. */
+#include "vortex/encodings/zstd.h"
+
 #include "codecs/codecs.h"
 #include "vortex/encodings/valid_rows.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-enum { DICTIONARY_SIZE = 1, FRAME = 2, FRAME_BYTES = 1 };
+enum { DICTIONARY_SIZE = 1, FRAME = 2, FRAME_BYTES = 1, FRAME_VALUES = 2 };
 
-/* Takes the next frame off `metadata`, and gives its decompressed size. */
-static bool next_frame(lf_scope *s, lf_blob *metadata, uint64_t *size)
+bool lf_zstd_has_dictionary(lf_scope *s, const lf_wire *wire)
+{
+    return lf_proto_value(s, wire->is.metadata, DICTIONARY_SIZE) != 0;
+}
+
+bool lf_zstd_next_frame(lf_scope *s, lf_blob *metadata, lf_frame_sizes *sizes)
 {
     lf_blob frame;
 
     if (!lf_next_message(s, metadata, FRAME, &frame))
         return false;
-    *size = lf_proto_value(s, frame, FRAME_BYTES);
+    *sizes = (lf_frame_sizes){lf_proto_value(s, frame, FRAME_BYTES),
+                              lf_proto_value(s, frame, FRAME_VALUES)};
     return true;
 }
 
@@ -28,24 +35,27 @@ static void *too_few(lf_scope *s)
 static lf_buffer *decompress(lf_scope *s, const lf_wire_cursor *node, uint64_t least,
                              uint64_t capacity)
 {
-    const size_t first = lf_lower_field(s, node, DICTIONARY_SIZE) != 0;
+    const size_t first = lf_zstd_has_dictionary(s, node->wire);
     const lf_blob dictionary = first ? lf_lower_bytes(s, node, 0) : (lf_blob){0};
     lf_blob metadata = node->wire->is.metadata;
-    uint64_t size, total = 0;
+    lf_frame_sizes size;
+    uint64_t total = 0;
     lf_buffer *all;
 
-    for (size_t i = first; next_frame(s, &metadata, &size); i++, total += size)
-        if (size > lf_codec_bound(LF_CODEC_ZSTD, lf_lower_bytes(s, node, i).size))
-            return lf_fail(s, LF_CORRUPT, "a frame cannot hold %" PRIu64 " bytes", size);
+    for (size_t i = first; lf_zstd_next_frame(s, &metadata, &size); i++, total += size.bytes)
+        if (size.bytes > lf_codec_bound(LF_CODEC_ZSTD, lf_lower_bytes(s, node, i).size))
+            return lf_fail(s, LF_CORRUPT, "a frame cannot hold %" PRIu64 " bytes", size.bytes);
     if (total < least)
         return too_few(s);
     all = lf_lower_allocate(s, node, LF_MAX(total, capacity));
     metadata = node->wire->is.metadata;
     total = 0;
-    for (size_t i = first; lf_ok(s) && next_frame(s, &metadata, &size); i++, total += size) {
+    for (size_t i = first; lf_ok(s) && lf_zstd_next_frame(s, &metadata, &size);
+         i++, total += size.bytes) {
         const lf_blob frame = lf_lower_bytes(s, node, i);
 
-        lf_decompress_zstd(s, (lf_block){frame.data, (u8 *)all->data + total, frame.size, size},
+        lf_decompress_zstd(s,
+                           (lf_block){frame.data, (u8 *)all->data + total, frame.size, size.bytes},
                            dictionary.data, dictionary.size);
     }
     return lf_ok(s) ? all : NULL;

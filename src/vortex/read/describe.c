@@ -3,6 +3,7 @@
 
 #include "vortex/encodings/encoding.h"
 #include "vortex/read/segment.h"
+#include "vortex/read/zstd_strings.h"
 
 typedef lf_description_node part;
 
@@ -28,10 +29,12 @@ static void add_wire(lf_scope *s, description *d, part *parent, size_t position,
 {
     const lf_encoding *encoding = lf_encoding_find(wire->is.id);
     part *self = lf_describe_part(d->describer, parent, position, wire->is.id, role, bytes);
+    const bool is_on_cpu = encoding && encoding->on_cpu &&
+                           !(parent && parent->is.is_layout && lf_zstd_suits_gpu(s, wire));
 
     if (!encoding)
         lf_describe_refusal(d->describer, self, lf_encoding_refusal(s, wire->is.id));
-    for (part *above = self; above && encoding && encoding->on_cpu; above = above->parent)
+    for (part *above = self; above && is_on_cpu; above = above->parent)
         above->is.on_cpu = encoding->id;
     for (size_t i = 0; self && i < wire->is.child_count; i++)
         add_wire(s, d, self, encoding == &lf_encoding_structure ? i : 0, lf_wire_role(s, wire, i),

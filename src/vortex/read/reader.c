@@ -2,6 +2,7 @@
 
 #include "vortex/encodings/encoding.h"
 #include "vortex/read/segment.h"
+#include "vortex/read/zstd_strings.h"
 
 static void finalize(void *self)
 {
@@ -116,5 +117,6 @@ const lf_format lf_vortex_format = {.magic = LF_VORTEX_MAGIC,
                                     .plan = plan,
                                     .outline = outline,
                                     .lower = lower,
+                                    .lower_together = lf_lower_zstd_strings,
                                     .assemble = lf_vortex_assemble,
                                     .describe = lf_vortex_describe};
