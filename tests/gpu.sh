@@ -9,6 +9,7 @@ build=$(realpath "$1")
 shift
 cd "$(dirname "$0")/.." || exit
 logs=$build/gpu-logs seed=${LANEFOLD_SEED:-$RANDOM$RANDOM} seconds=${LANEFOLD_SECONDS:-60}
+cores=$(getconf _NPROCESSORS_ONLN)
 rm -rf "$logs" && mkdir "$logs"
 export LANEFOLD_TEST_DEVICE=cuda LANEFOLD_BUILD=$build
 
@@ -16,7 +17,7 @@ export LANEFOLD_TEST_DEVICE=cuda LANEFOLD_BUILD=$build
 check() {
     local name=$1
     shift
-    while (($(jobs -r | wc -l) >= $(nproc))); do wait -n; done
+    while (($(jobs -r | wc -l) >= cores)); do wait -n; done
     {
         timeout $((10 * seconds)) "$@" >"$logs/$name" 2>&1
         case $? in
@@ -56,8 +57,12 @@ step_sanitizers() {
 }
 
 step_python() {
-    check python "${PYTHON:-python3}" -m pytest -q -rs -n "$(nproc)" tests/python \
+    local alone=leak_nothing # It measures the memory of the whole card.
+
+    check python "${PYTHON:-python3}" -m pytest -q -rs -n "$cores" tests/python -k "not $alone" \
         --ignore-glob '*/test_wheel.py' --ignore-glob '*/test_read_releases.py'
+    wait
+    check python_alone "${PYTHON:-python3}" -m pytest -q -rs tests/python/test_package_gpu.py -k $alone
 }
 
 (($#)) || set -- programs fuzzer earlier sanitizers python

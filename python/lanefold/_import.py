@@ -62,6 +62,18 @@ def _stream(capsule: object) -> _core.Array:
     return _core.concat(tuple(batches)) if batches else empty
 
 
+def _has_offset(column: Any) -> bool:
+    return bool(column.offset()) or any(map(_has_offset, column.children()))
+
+
+def _from_cudf(data: Any) -> _core.Array:
+    """pylibcudf exports a slice with the bitmaps and the strings of the rows before it. A copy has
+    no such rows."""
+    if any(map(_has_offset, data.columns() if hasattr(data, "columns") else [data])):
+        data = data.copy()
+    return _core.import_array(*data.__arrow_c_device_array__())
+
+
 def _masked(data: Any) -> _core.Array:
     import numpy
 
@@ -101,6 +113,8 @@ _PROTOCOLS: dict[str, Callable[[Any], _core.Array]] = {
 
 @functools.lru_cache(maxsize=64)
 def _importer(kind: type) -> Callable[[Any], _core.Array]:
+    if kind.__module__ in ("pylibcudf.table", "pylibcudf.column"):
+        return _from_cudf
     for name, importer in _PROTOCOLS.items():
         if hasattr(kind, name):
             offers_c = "__dlpack_c_exchange_api__" in vars(kind)  # not to its subclasses

@@ -44,7 +44,7 @@ static bool export_at(const py_array *from, struct ArrowDeviceArray *out)
 
     if (!py_begin(&call, from->device))
         return false;
-    lf_export_array_in_order(&call.scope, call.context, from->array, out);
+    lf_export_array(&call.scope, call.context, from->array, out);
     if (from->device != LF_HOST) {
         out->device_type = ARROW_DEVICE_CUDA;
         out->device_id = from->device - 1;

@@ -17,12 +17,12 @@ lf_array *lf_import_array(lf_scope *s, lf_context *context, const struct ArrowSc
                           struct ArrowDeviceArray *array);
 
 bool lf_export_schema(lf_scope *s, const lf_type *type, const char *name, struct ArrowSchema *out);
-bool lf_export_array(lf_scope *s, lf_array *array, struct ArrowDeviceArray *out);
 
-/* The same for an array whose imported memory, if it has any, may still be being written by work on
- * the default stream of `context`. The consumer then gets a sync_event. */
-bool lf_export_array_in_order(lf_scope *s, lf_context *context, lf_array *array,
-                              struct ArrowDeviceArray *out);
+/* Unlike lf_export_arrow, it counts the nulls of an array on the GPU. Imported memory may still be
+ * being written by work on the default stream of `context`, so with any the consumer gets a
+ * sync_event. */
+bool lf_export_array(lf_scope *s, lf_context *context, lf_array *array,
+                     struct ArrowDeviceArray *out);
 
 /* Whether `array` lies in memory as Arrow has it, so that it can be exported. */
 bool lf_is_exportable(lf_array *array);

@@ -3,8 +3,9 @@
 #include "interop/arrow.h"
 
 #include "core/arrow_format.h"
+#include "core/inner_scope.h"
 #include "cuda/events.h"
-#include "runtime/context.h"
+#include "runtime/transfer.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -115,6 +116,7 @@ typedef struct export_walk {
     bool has_buffers; /* If so, they are on `device`. */
     bool has_imports; /* Some buffer is not the library's own. */
     lf_device device;
+    lf_context *context; /* If it is given, the nulls on its GPU are counted. */
 } export_walk;
 
 /* The address of a decoded tree. */
@@ -135,6 +137,27 @@ static const void *address_of(lf_scope *s, const lf_node *tree, export_walk *wal
     walk->has_imports |= !whole->is_allocation;
     walk->device = leaf->device;
     return offset ? leaf->is.buffer->data + offset / 8 : leaf->is.buffer->data;
+}
+
+/* Arrow lets -1 stand for an unknown count, but cuDF takes that for none, and ignores the bitmap.
+ */
+static int64_t count_nulls(lf_scope *outer, const export_walk *walk, const void *bitmap,
+                           uint64_t rows)
+{
+    lf_scope s = lf_scope_inside(outer);
+    uint64_t *words, valid = 0;
+
+    if (!lf_ok(&s) || !walk->context || walk->device == LF_HOST)
+        return -1;
+    words = lf_scope_alloc(&s, rows / 64 + 1, sizeof *words);
+    if (words && (!walk->has_imports || lf_gpu_wait(&s, walk->context->gpu, NULL)) &&
+        lf_copy_to_host(&s, walk->context, words, bitmap, lf_div_up(rows, 8))) {
+        words[rows / 64] &= (UINT64_C(1) << rows % 64) - 1;
+        for (uint64_t i = 0; i <= rows / 64; i++)
+            valid += (uint64_t)__builtin_popcountll(words[i]);
+    }
+    lf_scope_leave(outer, &s, NULL);
+    return (int64_t)(rows - valid);
 }
 
 /* The tree of the second buffer, if the array is arranged as `type` says. */
@@ -167,7 +190,6 @@ static void export_array(lf_scope *s, lf_array *array, const lf_type *type, expo
     block->array = lf_retain(array);
     *out = (struct ArrowArray){
         .length = (int64_t)array->length,
-        .null_count = array->validity ? -1 : 0,
         .n_buffers = 1,
         .n_children = (int64_t)type->field_count,
         .buffers = block->buffers,
@@ -175,8 +197,10 @@ static void export_array(lf_scope *s, lf_array *array, const lf_type *type, expo
         .release = release_array,
         .private_data = block,
     };
-    if (array->validity && type->kind != LF_KIND_NULL)
+    if (array->validity && type->kind != LF_KIND_NULL) {
         block->buffers[0] = address_of(s, array->validity, walk);
+        out->null_count = count_nulls(s, walk, block->buffers[0], array->length);
+    }
     if (rows && type->kind != LF_KIND_NULL)
         block->buffers[out->n_buffers++] = address_of(s, rows, walk);
     if (is_dictionary(type)) {
@@ -208,15 +232,10 @@ static bool export_root(lf_scope *s, lf_array *array, export_walk *walk,
     return lf_ok(s);
 }
 
-bool lf_export_array(lf_scope *s, lf_array *array, struct ArrowDeviceArray *out)
+bool lf_export_array(lf_scope *s, lf_context *context, lf_array *array,
+                     struct ArrowDeviceArray *out)
 {
-    return export_root(s, array, &(export_walk){0}, out);
-}
-
-bool lf_export_array_in_order(lf_scope *s, lf_context *context, lf_array *array,
-                              struct ArrowDeviceArray *out)
-{
-    export_walk walk = {0};
+    export_walk walk = {.context = context};
     exported *root;
 
     if (!export_root(s, array, &walk, out) || walk.device == LF_HOST || !walk.has_imports)
@@ -248,7 +267,7 @@ lf_status lf_export_arrow(lf_array *array, struct ArrowSchema *schema, struct Ar
 
     if (schema)
         lf_export_schema(&s, type, "", schema);
-    if (out && !lf_export_array(&s, array, out) && schema && schema->release)
+    if (out && !export_root(&s, array, &(export_walk){0}, out) && schema && schema->release)
         schema->release(schema);
     return lf_scope_close(&s);
 }

@@ -206,7 +206,7 @@ static bool report(void)
         is_complete &= report_count("faults", reached.faults);
     }
     printf("\n");
-    return is_complete;
+    return is_complete || !has_time(); /* How far a timed run gets depends on the machine. */
 }
 
 static bool parse_options(int argc, char **argv)

@@ -1,7 +1,4 @@
-"""Tables to and from pylibcudf, without leaving the GPU.
-
-These follow pylibcudf's documentation, and have not yet been run.
-"""
+"""Tables to and from pylibcudf, without leaving the GPU."""
 
 import gc
 from decimal import Decimal
@@ -65,3 +62,8 @@ def test_from_cudf(first, end):
     assert pa.table(ours).to_pydict() == TABLE[first:end].to_pydict()
     count = pa.table(ours.query("count(text) as n"))["n"][0].as_py()
     assert count == end - first - TABLE[first:end]["text"].null_count
+
+
+def test_a_sliced_column_from_cudf():
+    (theirs,) = plc.copying.slice(plc.Column.from_arrow(TABLE["words"].chunk(0)), [67, 150])
+    assert pa.array(lf.Column(theirs)).to_pylist() == TABLE["words"][67:150].to_pylist()

@@ -6,9 +6,10 @@ import sys
 
 import lanefold as lf
 import numpy as np
+import pyarrow as pa
 import pytest
 from helpers import capi
-from helpers.device_array import sync_event_of
+from helpers.device_array import null_count_of, sync_event_of
 
 EMULATE = capi.BUILD / "emulate"
 
@@ -37,10 +38,19 @@ def check_results(path):
     assert sync_event_of(lf.Column(Producer())[5:].__arrow_c_device_array__()[1])
 
 
+def check_null_counts():
+    """cuDF ignores the bitmap of an array whose count is unknown."""
+    values = pa.array(range(300), mask=np.arange(300) % 7 == 3)
+    for rows in slice(300), slice(8, 136), slice(3, 150), slice(4, 9), slice(5, 5):
+        capsule = lf.Column(values).to("cuda")[rows].__arrow_c_device_array__()[1]
+        assert null_count_of(capsule) == values[rows].null_count
+
+
 @pytest.mark.skipif(not EMULATE.exists(), reason="the emulator needs x86-64")
-def test_only_imported_memory_has_a_sync_event(tmp_path):
+def test_sync_events_and_null_counts(tmp_path):
     subprocess.run([EMULATE, sys.executable, __file__, tmp_path / "x.vortex"], check=True)
 
 
 if __name__ == "__main__":
     check_results(sys.argv[1])
+    check_null_counts()
