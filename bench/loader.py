@@ -176,7 +176,7 @@ class Bench:
 
     def peak(self, files: list[Path], budget: int) -> float:
         """Of the whole device or process over an epoch, above what it was before, in MB."""
-        lf.configure(max_retained_bytes=0)
+        lf.configure(max_retained_bytes=1)  # This empties the pool.
         lf.configure(max_retained_bytes=budget)
         samples, done = [self.used_bytes()], threading.Event()
 
