@@ -1,8 +1,8 @@
 """Looks at compiled kernels with no GPU. A folder is what $LANEFOLD_DUMP fills.
 
-With one folder it lists registers and spills, and exits with 1 if a kernel spills. With two it
-compares the builds kernel by kernel. It needs cuobjdump and nvdisasm, from the CUDA toolkit or from
-NVIDIA's wheels.
+With one folder it lists registers and spills, and exits with 1 if a kernel spills, or reads a
+uniform register that nothing has set. With two it compares the builds kernel by kernel. It needs
+cuobjdump and nvdisasm, from the CUDA toolkit or from NVIDIA's wheels.
 """
 
 import argparse
@@ -27,8 +27,13 @@ class Kernel:
     cubin: Path
 
     @cached_property
+    def instructions(self) -> list[str]:
+        sass = cuobjdump("-sass", self.cubin)
+        return re.findall(r"^\s+/\*[0-9a-f]{4,}\*/\s+(.*?)\s*;", sass, re.MULTILINE)
+
+    @cached_property
     def code(self) -> list[str]:
-        return normalise(cuobjdump("-sass", self.cubin))
+        return normalise(self.instructions)
 
 
 def cuobjdump(flag: str, cubin: Path) -> str:
@@ -37,9 +42,9 @@ def cuobjdump(flag: str, cubin: Path) -> str:
     return subprocess.check_output(["cuobjdump", flag, cubin], env=environment, text=True)
 
 
-def normalise(sass: str) -> list[str]:
+def normalise(instructions: list[str]) -> list[str]:
     """The instructions, less what moves with any edit: addresses and register numbers."""
-    code = "\n".join(re.findall(r"^\s+/\*[0-9a-f]{4,}\*/\s+(.*?)\s*;", sass, re.MULTILINE))
+    code = "\n".join(instructions)
     code = re.sub(r"\b(U?[RP]|B)\d+(\.reuse)?", r"\1", code)
     code = re.sub(r"\b(BRA|BSSY|CALL)(.*)0x[0-9a-f]+", r"\1\2ADDRESS", code)
     return [line for line in code.splitlines() if line != "NOP"]
@@ -68,13 +73,29 @@ def spills(kernel: Kernel) -> bool:
     return kernel.local_bytes > 0 and any(re.search(r"\b(STL|LDL)\b", line) for line in kernel.code)
 
 
+def reads_unset_register(kernel: Kernel) -> bool:
+    """This is the trace of a fault in ptxas; see `repeat` in src/cuda/device/tile.cuh."""
+    written: set[int] = set()
+    for line in kernel.instructions:
+        target = re.match(r"(?:@\S+ )?(\S+) (?:U?P\w+, )?UR(\d+)", line)
+        sources = re.findall(r"UR(\d+)", line[target.end() :] if target else line)
+        if "PRMT" in line and not written.issuperset(map(int, sources)):
+            return True
+        if target:
+            count = 4 if ".128" in target[1] else 2 if re.search(r"\.64|WIDE", target[1]) else 1
+            written.update(range(int(target[2]), int(target[2]) + count))
+    return False
+
+
 def list_one(kernels: dict[str, Kernel], allowed: str) -> int:
     rows = [[f"`{k.name[:160]}`", str(k.registers), str(k.local_bytes)] for k in kernels.values()]
     print(markdown(["Kernel", "Registers", "Local bytes"], rows))
     spilling = [k for k in kernels.values() if spills(k) and not re.search(allowed, k.name)]
     for kernel in spilling:
         print(f"spills: {kernel.name}", file=sys.stderr)
-    return int(bool(spilling))
+    for kernel in (unsound := [*filter(reads_unset_register, kernels.values())]):
+        print(f"reads an unset register: {kernel.name}", file=sys.stderr)
+    return int(bool(spilling or unsound))
 
 
 def compare(before: dict[str, Kernel], after: dict[str, Kernel], show_diff: bool) -> int:

@@ -31,7 +31,7 @@ template <class T, lf_operator CODE> struct Map {
     LF_FN auto operator()(const Warp &, const Tile<Bits<T>> &a, const Tile<Bits<T>> &b) const
     {
         if constexpr (CODE == LF_ADD && !is_float<T>)
-            return add_tiles(a, b);
+            return add_tiles(a, b, threadIdx.y);
         else
             return make_tile([&](u32 i) {
                 const auto result = apply<CODE>(bit_cast<T>(a[i]), bit_cast<T>(b[i]));

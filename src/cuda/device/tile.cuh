@@ -76,20 +76,9 @@ template <class T> struct alignas(least<u64>(VECTOR * sizeof(T), 16)) Vector {
     }
 };
 
-template <class T> LF_FN Tile<T> repeat(T value)
-{
-    Tile<T> tile;
-    LF_UNROLL
-    for (auto &word : tile.word)
-        if constexpr (Tile<T>::SHARES)
-            word = value * (~0u / T(~0u));
-        else
-            word = value;
-    return tile;
-}
-
-/* a + b, wrapping, with no carry between the values that share a register. */
-template <class T> LF_FN Tile<T> add_tiles(const Tile<T> &a, const Tile<T> &b)
+/* a + b, wrapping, with no carry between the values that share a register. If both may be constant,
+ * give a `zero` that the compiler takes to vary by thread; see `repeat` for why. */
+template <class T> LF_FN Tile<T> add_tiles(const Tile<T> &a, const Tile<T> &b, u32 zero = 0)
 {
     Tile<T> sum;
     LF_UNROLL
@@ -97,8 +86,8 @@ template <class T> LF_FN Tile<T> add_tiles(const Tile<T> &a, const Tile<T> &b)
         const auto x = a.word[i], y = b.word[i];
 
         if constexpr (Tile<T>::SHARES) {
-            constexpr u32 TOPS = ~0u / T(~0u) << (8 * sizeof(T) - 1);
-            sum.word[i] = ((x & ~TOPS) + (y & ~TOPS)) ^ ((x ^ y) & TOPS);
+            const u32 tops = ~0u / T(~0u) << (8 * sizeof(T) - 1) | zero;
+            sum.word[i] = ((x & ~tops) + (y & ~tops)) ^ ((x ^ y) & tops);
         } else {
             sum.word[i] = Unsigned<sizeof(T)>(x) + Unsigned<sizeof(T)>(y);
         }
@@ -134,6 +123,13 @@ template <class Make> LF_FN auto make_tile(Make make)
     for (u32 i = 0; i < ITEMS; i++)
         tile[i] = make(i);
     return tile;
+}
+
+/* It is made of items and not of words, so that the compiler never has to take an item from the
+ * upper half of a uniform register. ptxas 12.9 to 13.5 can get that wrong. */
+template <class T> LF_FN Tile<T> repeat(T value)
+{
+    return make_tile([&](u32) { return value; });
 }
 
 /* This warp's TILE_ROWS values of shared memory. Operations of one width take turns in it. */
