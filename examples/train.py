@@ -54,7 +54,8 @@ class Recommender(nn.Module):  # type: ignore[misc]
 
 
 def to_torch(batch: Mapping[str, lf.Tensor]) -> list[Any]:
-    return [torch.from_dlpack(batch[name]) for name in ("dense", "ids", "label")]
+    """Any stream may use a batch at once, so a bare capsule spares PyTorch looking up its own."""
+    return [torch.from_dlpack(batch[name].__dlpack__()) for name in ("dense", "ids", "label")]
 
 
 def loss_of(model: Recommender, dense: Any, ids: Any, label: Any) -> Any:

@@ -23,6 +23,11 @@ def stream_of(model: _core.Array, arrays: Iterable[_core.Array], on_device: bool
     return _core.export_stream(ArrowSource(model), capsules, model.device if on_device else None)
 
 
+def dlpack_device_of(array: _core.Array) -> tuple[int, int]:
+    device = array.device
+    return (_DLPACK_CUDA, device - 1) if device else (_DLPACK_CPU, 0)
+
+
 def _way_to_tensor(array: _core.Array) -> str:
     kind = flattened(array)[0].type
     if kind.startswith("list"):
@@ -74,8 +79,7 @@ class TensorSource(ArrowSource):
     __slots__ = ()
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        device = self._lanefold_array.device
-        return (_DLPACK_CUDA, device - 1) if device else (_DLPACK_CPU, 0)
+        return dlpack_device_of(self._lanefold_array)
 
     def __dlpack__(
         self,
