@@ -42,6 +42,7 @@ def make_table(rows: int) -> Any:
         "id": np.arange(rows) + 10**6,
         "sorted_key": np.cumsum(numbers(0, 4) == 0) * 4 + 10**7,
         "dense_sorted_key": np.cumsum(numbers(0, 3) == 0, dtype="i4"),
+        "version": np.full(rows, 3),
         "key": numbers(1, 10**7),
         "small_key": numbers(1, 10**5),
         "rare_key": numbers(1, 5000),
@@ -84,7 +85,19 @@ WRITERS: dict[str, Callable[[Any, str], object]] = {
 }
 
 
+def write_features(path: Path, rows: int) -> None:
+    """Counts with nulls, and codes of one length, each with a long tail and of several ranges."""
+    random = np.random.default_rng(rows)
+    columns = {"label": random.integers(0, 2, rows, "i1")}
+    for most in 6, 50, 1000, 30_000, 10**5, 10**6, 10**8:
+        counts, codes = (np.power(most, random.random(rows)).astype("i4") for _ in range(2))
+        columns[f"count_{most}"] = pa.array(counts, mask=random.random(rows) < 0.2)
+        columns[f"code_{most}"] = [f"{int(n) * 40503**2 % 2**32:08x}" for n in codes]
+    lf.write(pa.table(columns), path)
+
+
 def write_files(folder: Path) -> None:
+    write_features(folder / "features", 1 << 19)
     for size, rows in ROWS.items():
         table = make_table(rows)
         for name, write in WRITERS.items():
@@ -95,6 +108,24 @@ def read(folder: Path, writer: str) -> None:
     """A column of one chunk takes other kernels than one of many."""
     lf.read(folder / f"small.{writer}", device="cuda")
     lf.read([folder / f"large.{writer}"] * 3, device="cuda")
+
+
+def read_long(folder: Path, writer: str) -> None:
+    """Long columns of strings get larger blocks, and are read in parts that are then joined."""
+    columns = ["mode", "status", "city", "text"]
+    lf.read([folder / f"large.{writer}"] * 24, columns, device="cuda")
+    if writer == "stock":
+        lf.load([folder / f"large.{writer}"] * 16, ["text"], device="cuda").decode()
+
+
+def train_on_features(folder: Path) -> None:
+    path = folder / "features"
+    names = lf.File(path).column_names
+    tensors: dict[str, str | list[str]] = {
+        "dense": [f"log1p(coalesce({name}, 0))" for name in names if name.startswith("count")],
+        "ids": [f"hash({name}) % 100000" for name in names if name.startswith("code")],
+    }
+    next(iter(lf.Loader([path] * 2, 65536, tensors, device="cuda")))
 
 
 def train(folder: Path, writer: str) -> None:
@@ -126,9 +157,12 @@ QUERIES: list[dict[str, Any]] = [
 
 CALLS: dict[str, Callable[[Path], None]] = {
     **{f"read.{writer}": partial(read, writer=writer) for writer in WRITERS},
+    **{f"long.{writer}": partial(read_long, writer=writer) for writer in ("stock", "snappy")},
+    "features": train_on_features,
     **{f"train.{writer}": partial(train, writer=writer) for writer in ("own", "snappy")},
     **{f"query.{i}": partial(ask, writer="stock", query=q) for i, q in enumerate(QUERIES)},
 }
 
 if __name__ == "__main__":
+    lf.configure(threads=16)
     CALLS[sys.argv[2]](Path(sys.argv[1]))
