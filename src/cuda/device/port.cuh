@@ -310,6 +310,12 @@ LF_FN u32 funnel_right(u32 low, u32 high, u32 shift)
     return __funnelshift_r(low, high, shift);
 }
 
+/* The high word of high:low << shift % 32. */
+LF_FN u32 funnel_left(u32 low, u32 high, u32 shift)
+{
+    return __funnelshift_l(low, high, shift);
+}
+
 LF_FN void block_sync()
 {
     __syncthreads();
