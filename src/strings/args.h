@@ -8,11 +8,6 @@ enum lf_text_codec { LF_TEXT_PLAIN = 0, LF_TEXT_FSST = 8, LF_TEXT_ONPAIR = 16 };
 
 #define LF_FSST_ESCAPE 255
 
-/* OnPair's tokens take some 50 KB a chunk. With one wide block to a multiprocessor, each of whose
- * warps takes several batches in turn, they stay in the L1 cache. */
-#define LF_WIDE_THREADS 1024
-#define LF_WIDE_TURNS 2
-
 /* The bytes of a chunk: `units` are the bytes themselves, or else codes. A token is zero past its
  * size, which is at most that of its codec. */
 typedef struct lf_text {

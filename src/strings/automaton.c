@@ -4,14 +4,11 @@
  * does not depend on the pattern is kept with the column, and one node stands for many chunks. */
 #include "strings/automaton.h"
 
-#include "runtime/transfer.h"
 #include "strings/like.h"
 #include "strings/text.h"
 
 #define MOST_TOKENS_PER_ROW 4
 #define NODE_ROWS (1 << 21) /* A slice of the result computes all of each node that it touches. */
-
-enum { OFFSETS, CODES, BOUNDS, BYTES, TABLES };
 
 /* A corpus is a concatenation of these, which are never evaluated. The variant is the codec, and
  * `param` counts the tokens. */
@@ -24,23 +21,13 @@ static bool suits(const lf_array *chunk)
                LF_MIN(LF_CACHE_SLOTS, MOST_TOKENS_PER_ROW * chunk->length);
 }
 
-/* Zeros that a cast would add need not be stored first. */
-static lf_node *unextended(lf_node *tree)
-{
-    lf_node *input = tree->is.op == &lf_op_cast ? tree->is.children[0] : tree;
-
-    return lf_is_unsigned(input->is.type) && input->is.type < tree->is.type ? input : tree;
-}
-
 static lf_node *coded_chunk(lf_scope *s, void *arg, const lf_array *chunk)
 {
-    lf_array *const *parts = chunk->children;
-    lf_node *const tables[TABLES] = {unextended(chunk->offsets), parts[LF_CODES]->values,
-                                     unextended(parts[LF_STORED_BOUNDS]->values),
-                                     parts[LF_STORED_TOKENS]->values};
+    lf_node *parts[LF_STORED_PARTS];
 
-    return lf_node_new(s, &(lf_node_spec){&coded, LF_BOOL, chunk->length, 0, TABLES, tables,
-                                          .param = parts[LF_TOKENS]->length,
+    lf_list_stored_parts(chunk, parts);
+    return lf_node_new(s, &(lf_node_spec){&coded, LF_BOOL, chunk->length, 0, LF_STORED_PARTS, parts,
+                                          .param = chunk->children[LF_TOKENS]->length,
                                           .variant = lf_text_codec_of(chunk)});
 }
 
@@ -73,19 +60,6 @@ static uint64_t rows_of(const lf_node *corpus, size_t index)
     return corpus->starts ? corpus->starts[index + 1] - corpus->starts[index] : corpus->is.length;
 }
 
-/* It has no data if the tree is neither plain nor packed. */
-static lf_stored stored_of(const lf_node *tree)
-{
-    uint64_t offset;
-    const lf_node_spec *leaf = &lf_node_unwrap(tree, &offset)->is;
-    const u16 size = (u16)lf_width_index(tree->is.type);
-
-    if (leaf->op != &lf_op_bitpacked || offset > UINT32_MAX)
-        return (lf_stored){lf_node_address(tree), .size = size};
-    return (lf_stored){leaf->buffer->data, leaf->value.words[0], (u32)offset, size,
-                       (u16)leaf->param};
-}
-
 /* A job for each chunk, with the fields that all plans share. */
 static const lf_match_job *jobs_of(lf_scope *s, const lf_node *corpus)
 {
@@ -96,47 +70,12 @@ static const lf_match_job *jobs_of(lf_scope *s, const lf_node *corpus)
     jobs = lf_buffer_copy(s, NULL, count_chunks(corpus) * sizeof(lf_match_job));
     for (size_t i = 0; jobs && i < count_chunks(corpus); i++) {
         const lf_node_spec *chunk = chunk_at(corpus, i);
-        lf_node *const *tables = chunk->children;
 
         ((lf_match_job *)jobs->data)[i] = (lf_match_job){
-            .bytes = lf_node_address(tables[BYTES]),
-            .byte_count = lf_ptype_bytes(tables[BYTES]->is.type, tables[BYTES]->is.length),
-            .offsets = stored_of(tables[OFFSETS]),
-            .codes = stored_of(tables[CODES]),
-            .bounds = stored_of(tables[BOUNDS]),
-            .code_count = (u32)tables[CODES]->is.length,
-            .token_count = (u32)chunk->param,
-            .codec = chunk->variant,
-        };
+            .text = lf_stored_text_of(chunk->children, chunk->param), .codec = chunk->variant};
     }
     jobs = lf_memo_add(s, &corpus->memo, &coded, 0, jobs);
     return jobs ? (const lf_match_job *)jobs->data : NULL;
-}
-
-/* Decodes the parts that cannot be read where they lie. On the CPU so are the packed ones, since it
- * unpacks whole blocks far faster than single rows. */
-static void decode_parts(lf_scope *s, lf_plan *plan, const lf_node_spec *chunk, lf_match_job *job)
-{
-    lf_stored *const parts[] = {
-        [OFFSETS] = &job->offsets, [CODES] = &job->codes, [BOUNDS] = &job->bounds};
-
-    for (size_t i = 0; i < LF_COUNT(parts); i++)
-        if (!parts[i]->data || (parts[i]->width && !plan->context->gpu))
-            *parts[i] =
-                (lf_stored){lf_plan_table(s, plan, chunk->children[i]), .size = parts[i]->size};
-    if (!job->bytes)
-        job->bytes = lf_plan_table(s, plan, chunk->children[BYTES]);
-}
-
-static const void *place(lf_scope *s, lf_plan *plan, const void *data, size_t size)
-{
-    void *copy = lf_plan_scratch(s, plan, size);
-
-    if (copy && plan->context->gpu)
-        lf_copy_to_gpu(s, plan->context, copy, data, size);
-    else if (copy)
-        memcpy(copy, data, size);
-    return copy;
 }
 
 static void add_jobs(lf_scope *s, lf_plan *plan, lf_store store, const lf_automaton *automaton,
@@ -150,7 +89,8 @@ static void add_jobs(lf_scope *s, lf_plan *plan, lf_store store, const lf_automa
     for (size_t i = is->offset; lf_ok(s) && i < is->param; i++) {
         lf_match_job job = shared[i];
 
-        decode_parts(s, plan, chunk_at(corpus, i), &job);
+        lf_plan_stored_text(s, plan, chunk_at(corpus, i)->children, &job.text);
+        job.states = ((const lf_matcher *)is->source)->states;
         job.automaton = automaton;
         for (; job.first_row < rows_of(corpus, i); job.first_row += job.rows) {
             job.rows = (u32)LF_MIN(rows_of(corpus, i) - job.first_row, LF_MATCH_ROWS);
@@ -170,10 +110,11 @@ typedef struct match_step {
 
 LF_INLINE void match_rows(const lf_match_job *job, u32 codec, u16 *cache, u8 *faults)
 {
-    u64 first = lf_stored_at(&job->offsets, job->offsets.size, job->first_row), bits = 0;
+    u64 first = lf_stored_at(&job->text.offsets, job->text.offsets.size, job->first_row), bits = 0;
 
     for (u32 row = 0; row < job->rows; row++) {
-        const u64 end = lf_stored_at(&job->offsets, job->offsets.size, job->first_row + row + 1);
+        const u64 end =
+            lf_stored_at(&job->text.offsets, job->text.offsets.size, job->first_row + row + 1);
         const u64 matches = lf_match_codes(job, codec, first, end, cache, faults);
 
         ((u64 *)job->bits)[row / 64] = bits = (row % 64 ? bits : 0) | matches << row % 64;
@@ -189,7 +130,7 @@ static void run_job(lf_scope *s, void *arg, size_t index, size_t worker)
 
     if (!cache)
         return;
-    for (u32 slot = 0; slot < job.token_count; slot++)
+    for (u32 slot = 0; slot < job.text.token_count; slot++)
         cache[slot] = lf_first_entry(&job, slot, own->plan->faults);
     if (job.codec == LF_TEXT_FSST)
         match_rows(&job, LF_TEXT_FSST, cache, own->plan->faults);
@@ -216,14 +157,15 @@ static void fill(lf_scope *s, lf_plan *plan, const lf_store *stores, size_t coun
         lf_map_value *copy = lf_map_at(s, &automata, m, 0);
 
         if (copy && !copy->pointer)
-            copy->pointer = (void *)place(s, plan, &m->automaton, LF_MOST_STATES + 256 * m->states);
+            copy->pointer =
+                (void *)lf_plan_place(s, plan, &m->automaton, LF_MOST_STATES + 256 * m->states);
         if (copy)
             add_jobs(s, plan, stores[i], copy->pointer, jobs);
     }
     lf_map_free(&automata);
     if (!lf_ok(s))
         return;
-    placed = place(s, plan, jobs->data, jobs->size);
+    placed = lf_plan_place(s, plan, jobs->data, jobs->size);
     count = LF_ITEM_COUNT(*jobs, lf_match_job);
     if (plan->context->gpu) {
         lf_plan_launch_source(s, plan, "#include \"strings/automaton.cuh\"\n", (unsigned)count,

@@ -7,8 +7,8 @@
  * A GPU reads codes and offsets where they lie, packed or not, so it needs no other launch. */
 #pragma once
 
-#include "ops/bitpacked.h"
 #include "strings/args.h"
+#include "strings/stored.h"
 
 /* No byte leads out of the first two states. */
 enum { LF_STATE_FAILED, LF_STATE_MATCHED, LF_STATE_START, LF_MOST_STATES = 256 };
@@ -25,33 +25,15 @@ typedef struct lf_automaton {
 #define LF_MATCH_THREADS 512
 #define LF_MATCH_ROWS 32768 /* So many rows share one cache of transitions. */
 
-/* Unsigned integers that can be read at random. */
-typedef struct lf_stored {
-    const void *data;
-    u64 reference;
-    u32 offset;
-    u16 size;  /* log2 of the bytes of a word */
-    u16 width; /* 0 if they are not packed */
-} lf_stored;
-
 /* Up to LF_MATCH_ROWS rows of one chunk. */
 typedef struct lf_match_job {
     const lf_automaton *automaton;
     u32 *bits;
-    const u8 *bytes; /* of the tokens */
-    u64 byte_count, first_row;
-    lf_stored offsets, codes;
-    lf_stored bounds; /* OnPair's offsets into the bytes, or the sizes of FSST's symbols */
-    u32 rows, code_count, token_count, codec;
+    lf_stored_text text;
+    u64 first_row;
+    u32 rows, codec;
+    u64 states; /* of the automaton */
 } lf_match_job;
-
-LF_FN u64 lf_stored_at(const lf_stored *x, u32 size, u64 index)
-{
-    if (!x->width)
-        return lf_key_at(x->data, 1u << size, index);
-    return (lf_unpack_one(x->data, size, x->width, index + x->offset) + x->reference) &
-           ~(u64)0 >> (64 - (8u << size));
-}
 
 LF_FN u32 lf_cache_slot(u32 token_count, u32 state, u32 code)
 {
@@ -61,26 +43,26 @@ LF_FN u32 lf_cache_slot(u32 token_count, u32 state, u32 code)
 /* The entry for a token and a state, by stepping through the token's bytes. */
 LF_FN u32 lf_step_token(const lf_match_job *job, u32 state, u32 code, u8 *faults)
 {
-    const u64 bound = lf_stored_at(&job->bounds, job->bounds.size, code);
+    const u64 bound = lf_stored_at(&job->text.bounds, job->text.bounds.size, code);
     const bool is_fsst = job->codec == LF_TEXT_FSST;
     const u64 first = is_fsst ? 8 * (u64)code : bound;
     const u64 end =
-        is_fsst ? first + bound : lf_stored_at(&job->bounds, job->bounds.size, code + 1);
+        is_fsst ? first + bound : lf_stored_at(&job->text.bounds, job->text.bounds.size, code + 1);
     u32 next = state;
 
-    if (first > end || end - first > job->codec || end > job->byte_count) {
+    if (first > end || end - first > job->codec || end > job->text.byte_count) {
         faults[LF_FAULT_OFFSET] = 1;
         return state << 8 | LF_STATE_FAILED;
     }
     for (u64 at = first; at < end; at++)
-        next = job->automaton->next[next][job->bytes[at]];
+        next = job->automaton->next[next][job->text.bytes[at]];
     return state << 8 | next;
 }
 
 /* Nearly every token meets the first state, so those entries are made beforehand. */
 LF_FN u16 lf_first_entry(const lf_match_job *job, u32 slot, u8 *faults)
 {
-    return slot < job->token_count ? (u16)lf_step_token(job, LF_STATE_START, slot, faults) : 0;
+    return slot < job->text.token_count ? (u16)lf_step_token(job, LF_STATE_START, slot, faults) : 0;
 }
 
 /* Whether the row with the codes from `first` up to `last` matches. Threads share the cache with no
@@ -88,11 +70,11 @@ LF_FN u16 lf_first_entry(const lf_match_job *job, u32 slot, u8 *faults)
 LF_FN bool lf_match_codes(const lf_match_job *job, u32 codec, u64 first, u64 last,
                           volatile u16 *cache, u8 *faults)
 {
-    const lf_stored codes = job->codes;
-    const u32 size = codec == LF_TEXT_ONPAIR, token_count = job->token_count;
+    const lf_stored codes = job->text.codes;
+    const u32 size = codec == LF_TEXT_ONPAIR, token_count = job->text.token_count;
     u32 state = LF_STATE_START, end = (u32)last;
 
-    if (first != last && (first > last || last > job->code_count)) {
+    if (first != last && (first > last || last > job->text.code_count)) {
         faults[LF_FAULT_OFFSET] = 1;
         return false;
     }

@@ -26,9 +26,9 @@ struct Copy {
 
     /* Each lane has one of 32 adjacent rows. A short row takes its lane, and a long one the warp.
      */
-    LF_FN static void copy_rows(Spool &spool, const u8 *from, u32 offset, u32 size)
+    LF_FN static void copy_rows(TextSpool &spool, const u8 *from, u32 offset, u32 size)
     {
-        if (!warp_ballot(size > Spool::CAPACITY / 32)) {
+        if (!warp_ballot(size > TextSpool::CAPACITY / 32)) {
             const u32 at = spool.append(warp_add(size)) + offset - warp_read(offset, 0);
 
             lane_copy((u8 *)spool.stage + at, from, size);
@@ -78,7 +78,7 @@ struct Copy {
             return warp_copy(fill.bytes + first, (const u8 *)(u64(text.units) + start),
                              end - first);
 
-        Spool spool(fill.bytes + first);
+        TextSpool spool(fill.bytes + first);
         LF_UNROLL
         for (u32 i = 0; i < ITEMS; i++)
             copy_rows(spool, (const u8 *)(u64(text.units) + starts[i]), offsets[i], sizes[i]);

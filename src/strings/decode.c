@@ -2,10 +2,6 @@
 #include "strings/strings.h"
 #include "strings/text.h"
 
-/* A warp takes rows of about this many bytes in all, and at most a tile of them. */
-#define BATCH_BYTES 16384
-#define MOST_BATCH_ROWS 256
-
 #define BRANCH_CHUNKS 128
 
 /* Padding a dictionary takes the host 40 microseconds, which one run of fewer rows does not repay.
@@ -86,13 +82,14 @@ typedef struct filling {
     bool is_sparing;      /* The host's time for each chunk counts. */
     size_t branches;
     lf_fill fill;
+    lf_bytes *onpair; /* On a GPU, each branch has a list of jobs, and all share their launches. */
 } filling;
 
 static void plan_share(lf_scope *s, lf_plan *plan, void *arg, size_t index)
 {
     filling *job = arg;
     lf_pass *plain = lf_pass_new(s, plan), *padded = lf_pass_new(s, plan),
-            *fsst = lf_pass_new(s, plan), *onpair = lf_pass_new(s, plan);
+            *coded = lf_pass_new(s, plan);
     const lf_chunks chunks = lf_chunks_of(&job->strings);
     const size_t end = chunks.count * (index + 1) / job->branches;
 
@@ -109,13 +106,14 @@ static void plan_share(lf_scope *s, lf_plan *plan, void *arg, size_t index)
             lf_add_dictionary(s, padded, chunks.at[i], job->longest, row);
         else if (codec == LF_TEXT_PLAIN)
             add_plain(s, plain, chunks.at[i], row);
+        else if (codec == LF_TEXT_ONPAIR && plan->context->gpu)
+            lf_add_onpair_jobs(s, plan, &job->onpair[index], chunks.at[i], row, &job->fill);
         else
-            add_tokens(s, codec == LF_TEXT_FSST ? fsst : onpair, chunks.at[i], row);
+            add_tokens(s, coded, chunks.at[i], row);
     }
     lf_plan_copy(s, plain, &job->fill);
     lf_plan_dictionary_expansion(s, padded, job->fill);
-    lf_plan_expand(s, fsst, LF_TEXT_FSST, &job->fill);
-    lf_plan_expand(s, onpair, LF_TEXT_ONPAIR, &job->fill);
+    lf_plan_expand(s, coded, &job->fill);
 }
 
 /* A part of a row of tokens lies in a heap that the plan fills: see substring.c. */
@@ -146,15 +144,14 @@ void lf_plan_string_bytes(lf_scope *s, lf_plan *plan, lf_array *strings, const l
         longest <= 16 && !(longest & (longest - 1)) && bytes->size == longest * strings->length;
     job.is_sparing = plan->runs_once && lf_chunks_of(&strings).count > FEW_CHUNKS;
     job.branches = count_branches(plan, lf_chunks_of(&strings));
-    job.fill =
-        (lf_fill){{lf_node_address(offsets), offsets->is.length, lf_ptype_size(offsets->is.type)},
-                  (u8 *)bytes->data,
-                  bytes->size,
-                  MOST_BATCH_ROWS};
-    while (job.fill.batch > 1 && bytes->size / strings->length * job.fill.batch > BATCH_BYTES)
-        job.fill.batch /= 2;
+    job.fill = lf_fill_of(offsets, bytes);
+    if (!(job.onpair = lf_scope_alloc(s, job.branches, sizeof *job.onpair)))
+        return;
     if (job.branches > 1)
         lf_plan_branches(s, plan, job.branches, plan_share, &job);
     else
         plan_share(s, plan, &job, 0);
+    lf_plan_onpair_jobs(s, plan, job.onpair, job.branches, &job.fill);
+    for (size_t i = 0; i < job.branches; i++)
+        lf_bytes_free(&job.onpair[i]);
 }

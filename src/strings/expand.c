@@ -1,5 +1,5 @@
-/* The sink that expands FSST and OnPair codes. Its device half is expand.cuh, and both check the
- * sizes of the rows against their codes a batch at a time. */
+/* The sink that expands FSST and OnPair codes. Its device half, expand.cuh, leaves OnPair to
+ * onpair.c. All check the sizes of the rows against their codes a batch at a time. */
 #include "ops/search.h"
 #include "strings/text.h"
 
@@ -89,9 +89,7 @@ static void expand_part(lf_scope *s, const lf_part *part, void *state)
         lf_tile_raise(&(lf_tile){.faults = part->faults}, fault);
 }
 
-void lf_plan_expand(lf_scope *s, lf_pass *pass, enum lf_text_codec codec, const lf_fill *fill)
+void lf_plan_expand(lf_scope *s, lf_pass *pass, const lf_fill *fill)
 {
-    lf_plan_fill(s, pass, fill, "strings/expand.cuh",
-                 codec == LF_TEXT_FSST ? "Expand<LF_TEXT_FSST>" : "Expand<LF_TEXT_ONPAIR>",
-                 expand_part);
+    lf_plan_fill(s, pass, fill, "strings/expand.cuh", "ExpandFsst", expand_part);
 }

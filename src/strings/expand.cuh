@@ -1,98 +1,105 @@
-/* The sink that expands FSST and OnPair codes.
+/* The sink that expands FSST codes.
  *
- * Adjacent rows have adjacent codes, so a warp ignores the rows between the ends of its batch. Its
- * lanes take a code each, scan the sizes of their tokens, and OR the tokens into the spool. */
+ * Adjacent rows have adjacent codes, so a warp ignores the rows between the ends of its batch. Each
+ * lane takes a few adjacent codes, and a scan of their sizes places its tokens in the spool. */
 #pragma once
 
 #include "strings/text.cuh"
-#include "strings/warp.cuh"
 
-template <u32 CODEC> struct Expand {
+struct ExpandFsst {
     using Args = lf_fill;
-    using Code = Choose<CODEC == LF_TEXT_FSST, u8, u16>;
-    static constexpr u32 WORDS = CODEC / 4, DEPTH = IS_WIDE ? 2 : 4, STEP = 32 * DEPTH;
-    using Token = Items<u32, WORDS>;
-    static_assert(VECTOR == 1 && STEP * CODEC <= Spool::CAPACITY);
+    static constexpr u32 COUNT = 4, STEP = 32 * COUNT;
+    using Codes = Items<u32, COUNT>;
+    static_assert(VECTOR == 1 && COUNT % 2 == 0);
 
-    LF_FN static Items<u32, DEPTH> load_codes(const Code *codes, u32 count)
+    LF_FN static Codes load_codes(const u8 *codes, u32 count)
     {
-        Items<u32, DEPTH> loaded;
+        Codes loaded;
 
         LF_UNROLL
-        for (u32 i = 0; i < DEPTH; i++) {
-            const u32 k = 32 * i + threadIdx.x % 32;
+        for (u32 i = 0; i < COUNT; i++) {
+            const u32 k = threadIdx.x % 32 * COUNT + i;
             loaded[i] = k < count ? load(codes + k) : 0;
         }
         return loaded;
     }
 
-    /* Returns the fault, or LF_FAULT_COUNT if the codes make exactly `unwritten` bytes. */
-    LF_FN static u32 expand(const lf_text &text, const Code *codes, u32 count, u8 *to,
-                            u64 unwritten)
+    /* Whether this lane's first code follows an escape. `pending` says so for the first lane, and
+     * is brought up to date for the next step. In a run of 255s every second one is an escape, so a
+     * lane that has only those passes on what it got. */
+    LF_FN static bool starts_escaped(const Codes &codes, bool &pending)
     {
-        const u32 token_count = least<u64>(text.token_count, 1 << 16);
-        auto next = load_codes(codes, count);
-        u32 pending = 0;
-        Spool spool(to);
+        bool ends_in_escape = false, passes_on = true;
+
+        LF_UNROLL
+        for (u32 i = 0; i < COUNT; i++) {
+            ends_in_escape = !ends_in_escape && codes[i] == LF_FSST_ESCAPE;
+            passes_on &= codes[i] == LF_FSST_ESCAPE;
+        }
+        const u32 escapes = warp_ballot(ends_in_escape), deciding = warp_ballot(!passes_on);
+        const auto after = [&](u32 lanes) {
+            return lanes ? bool(escapes >> highest_bit(lanes) & 1) : pending;
+        };
+        const bool own = after(deciding & ~(~0u << threadIdx.x % 32));
+
+        pending = after(deciding);
+        return own;
+    }
+
+    /* Returns the fault, or LF_FAULT_COUNT if the codes make exactly `unwritten` bytes. */
+    LF_FN static u32 expand(const lf_text &text, const u8 *from, u32 count, u8 *to, u64 unwritten)
+    {
+        const u32 token_count = least<u64>(text.token_count, LF_FSST_ESCAPE);
+        Codes next = load_codes(from, count);
+        bool pending = false;
+        TextSpool spool(to);
 
         while (count) {
-            const auto code = next;
+            const Codes codes = next;
             const u32 taken = least(count, STEP);
-            Items<Token, DEPTH> token;
-            Items<u32, DEPTH> size, end;
-            bool unknown = false;
-            u32 total = 0;
+            u32 tokens[COUNT][2], sizes[COUNT], size = 0;
+            bool escaped = starts_escaped(codes, pending), unknown = false;
 
-            codes += taken;
+            from += taken;
             count -= taken;
-            next = load_codes(codes, count);
+            next = load_codes(from, count);
             LF_UNROLL
-            for (u32 i = 0; i < DEPTH; i++) {
-                const bool live = 32 * i + spool.lane < taken;
-                bool escaped = false, looks_up = live;
+            for (u32 i = 0; i < COUNT; i++) {
+                const bool is_live = spool.lane * COUNT + i < taken;
+                const bool is_escape = !escaped && codes[i] == LF_FSST_ESCAPE;
+                const bool is_symbol = is_live && !escaped && codes[i] < token_count;
+                const u64 token = is_symbol ? load((const u64 *)text.tokens + codes[i])
+                                  : escaped ? codes[i]
+                                            : 0;
 
-                if constexpr (CODEC == LF_TEXT_FSST) {
-                    escaped = find_escaped(warp_ballot(code[i] == LF_FSST_ESCAPE), pending) >>
-                                  spool.lane &
-                              1;
-                    looks_up &= !escaped && code[i] != LF_FSST_ESCAPE;
-                    unknown |= escaped && !live;
-                }
-                unknown |= looks_up && code[i] >= token_count;
-                looks_up &= code[i] < token_count;
-                size[i] = looks_up ? load(text.token_sizes + code[i]) : escaped;
-                /* Not Token{code}: in an operand of ?:, NVRTC 12.9 and 13.0 do not zero the
-                 * members that a list of variables leaves out. */
-                token[i] = looks_up ? load((const Token *)text.tokens + code[i]) : Token{};
-                token[i][0] |= escaped ? code[i] : 0;
+                unknown |= is_live ? !(is_symbol || escaped || is_escape) : escaped;
+                memcpy(tokens[i], &token, sizeof token);
+                size += sizes[i] = is_symbol ? load(text.token_sizes + codes[i]) : escaped;
+                escaped = is_escape;
             }
-            LF_UNROLL
-            for (u32 i = 0; i < DEPTH; i += 2) { /* One scan serves two steps. */
-                const u32 sums = warp_scan(size[i] | size[i + 1] << 16), all = warp_read(sums, 31);
+            const u32 through = warp_scan(size), total = warp_read(through, 31);
 
-                end[i] = total + sums % 65536;
-                end[i + 1] = total + all % 65536 + sums / 65536;
-                total += all % 65536 + all / 65536;
-            }
+            /* Bytes leave the spool only at its next call, so the checks need not delay the loads.
+             */
+            spool.write(tokens, sizes, through - size, total);
             if (warp_ballot(unknown))
                 return LF_FAULT_CODE;
             if (total > unwritten)
                 return LF_FAULT_OFFSET;
             unwritten -= total;
-            const u32 at = spool.append(total);
-            LF_UNROLL
-            for (u32 i = 0; i < DEPTH; i++)
-                spool.place(at + end[i] - size[i], token[i]);
         }
         spool.finish();
         return pending ? LF_FAULT_CODE : unwritten ? LF_FAULT_OFFSET : LF_FAULT_COUNT;
     }
 
     template <class Program>
-    LF_FN static void run_batch(const typename Program::Piece &piece, u8 *faults, const Args &fill,
-                                const Batch &batch)
+    LF_FN static void run(const typename Program::Piece &piece, u8 *faults, const Args &fill)
     {
         const lf_text &text = piece.a0;
+        const Batch batch(piece.span, fill);
+
+        if (batch.is_empty())
+            return;
         const Warp w(piece.span, batch.tile, faults);
         const u64 first = batch.offset(fill, batch.first), end = batch.offset(fill, batch.end);
         const auto rows = Program::eval(w, piece);
@@ -102,24 +109,9 @@ template <u32 CODEC> struct Expand {
         if (first > end || end > fill.capacity || first_code > end_code ||
             end_code > text.unit_count)
             return w.raise(LF_FAULT_OFFSET);
-        const u32 fault = expand(text, (const Code *)text.units + first_code, end_code - first_code,
+        const u32 fault = expand(text, (const u8 *)text.units + first_code, end_code - first_code,
                                  fill.bytes + first, end - first);
         if (fault != LF_FAULT_COUNT)
             w.raise(fault);
-    }
-
-    template <class Program>
-    LF_FN static void run(const typename Program::Piece &piece, u8 *faults, const Args &fill)
-    {
-        _Pragma("unroll 1") for (u32 turn = 0; turn < TURNS; turn++)
-        {
-            const Batch batch(piece.span, fill, turn);
-
-            if (batch.is_empty())
-                return;
-            if (turn)
-                warp_sync(); /* After a fault, lanes may have left the spool with no barrier. */
-            run_batch<Program>(piece, faults, fill, batch);
-        }
     }
 };

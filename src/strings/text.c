@@ -1,9 +1,10 @@
 #include "strings/text.h"
 
-#include "cuda/gpu.h"
+/* A warp takes rows of about this many bytes in all, and at most a tile of them. */
+#define BATCH_BYTES 16384
+#define MOST_BATCH_ROWS 256
 
 #define MOST_ITEMS 8u /* of a thread */
-#define MOST_WIDE_PROGRAM 8
 
 enum lf_text_codec lf_text_codec_of(const lf_array *chunk)
 {
@@ -117,49 +118,40 @@ static bool is_aligned(const lf_program *program, const lf_span *span, unsigned 
     return program->code[program->roots[0]].variant == LF_TEXT_PLAIN;
 }
 
-typedef struct text_sink {
-    lf_sink sink;
-    const lf_pass *pass;
-} text_sink;
-
-/* Wide blocks need rows enough to fill them. They leave no shared memory for staged operations, and
- * no registers for long programs. */
-static bool suits_wide_blocks(const lf_pass *pass, const lf_program *program, const lf_fill *fill)
-{
-    const uint64_t turns = pass->rows / fill->batch / (LF_WIDE_THREADS / 32);
-
-    for (size_t i = 0; i < program->length; i++)
-        if (lf_stage_bytes(&program->code[i]))
-            return false;
-    return program->code[program->roots[0]].variant == LF_TEXT_ONPAIR &&
-           program->length <= MOST_WIDE_PROGRAM && turns >= pass->piece_count &&
-           turns >= LF_WIDE_TURNS * (uint64_t)pass->plan->context->gpu->multiprocessors;
-}
-
 static uint64_t adjust(const lf_sink *sink, const lf_program *program, lf_policy *policy)
 {
     const lf_fill *fill = sink->args;
-    const bool is_wide = suits_wide_blocks(((const text_sink *)sink)->pass, program, fill);
 
-    if (is_wide)
-        policy->threads = LF_WIDE_THREADS;
     policy->vector = LF_MIN(policy->vector, MOST_ITEMS);
     policy->unroll = LF_MIN(policy->unroll, MOST_ITEMS / policy->vector);
-    return (is_wide ? LF_WIDE_TURNS : 1) * policy->threads / 32 *
+    return policy->threads / 32 *
            LF_MIN(fill->batch, UINT64_C(32) * policy->vector * policy->unroll);
+}
+
+lf_fill lf_fill_of(const lf_node *offsets, const lf_buffer *bytes)
+{
+    const uint64_t rows = offsets->is.length - 1;
+    lf_fill fill = {{lf_node_address(offsets), offsets->is.length, lf_ptype_size(offsets->is.type)},
+                    (u8 *)bytes->data,
+                    bytes->size,
+                    MOST_BATCH_ROWS};
+
+    while (fill.batch > 1 && bytes->size / rows * fill.batch > BATCH_BYTES)
+        fill.batch /= 2;
+    return fill;
 }
 
 void lf_plan_fill(lf_scope *s, lf_pass *pass, const lf_fill *fill, const char *header,
                   const char *name, lf_part_fn *on_cpu)
 {
-    const text_sink own = {
-        {header, name, fill, sizeof *fill, .is_aligned = is_aligned, .adjust = adjust}, pass};
+    const lf_sink sink = {header,          name, fill, sizeof *fill, .is_aligned = is_aligned,
+                          .adjust = adjust};
     const lf_buffer *state;
 
     if (!lf_ok(s) || pass->rows == 0)
         return;
     if (pass->plan->context->gpu)
-        lf_plan_launch(s, pass, &own.sink);
+        lf_plan_launch(s, pass, &sink);
     else if ((state = lf_plan_keep(s, pass->plan, lf_buffer_copy(s, fill, sizeof *fill))))
         lf_plan_on_cpu(s, pass, on_cpu, state->data);
 }

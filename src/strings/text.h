@@ -8,6 +8,7 @@
 #include "plan/cpu_executor.h"
 #include "plan/launch.h"
 #include "strings/args.h"
+#include "strings/stored.h"
 
 /* The codec of a chunk that is LF_FORM_OFFSETS, LF_FORM_SPANS or LF_FORM_TOKENS. */
 enum lf_text_codec lf_text_codec_of(const lf_array *chunk);
@@ -69,6 +70,9 @@ void lf_bind_text_alone(const lf_node_spec *node, uint64_t row, const void *cons
 void lf_add_text(lf_scope *s, lf_pass *pass, const lf_array *chunk, lf_node *const *trees,
                  size_t count, uint64_t row);
 
+/* Describes a column of at least one row, whose `offsets` and `bytes` are allocated. */
+lf_fill lf_fill_of(const lf_node *offsets, const lf_buffer *bytes);
+
 /* Appends the step or the launches of such a pass. */
 void lf_plan_fill(lf_scope *s, lf_pass *pass, const lf_fill *fill, const char *header,
                   const char *name, lf_part_fn *on_cpu);
@@ -84,8 +88,31 @@ lf_tile_fn *lf_excerpt_on_cpu(const lf_instr *instr, lf_isa isa);
 /* copy.c: the one tree is where each row starts among plain bytes, as u64. */
 void lf_plan_copy(lf_scope *s, lf_pass *pass, const lf_fill *fill);
 
-/* expand.c: the two trees are each row's first code and the end of its codes, as u32. */
-void lf_plan_expand(lf_scope *s, lf_pass *pass, enum lf_text_codec codec, const lf_fill *fill);
+/* expand.c: the two trees are each row's first code and the end of its codes, as u32. On a GPU the
+ * codec must be FSST. */
+void lf_plan_expand(lf_scope *s, lf_pass *pass, const lf_fill *fill);
+
+/* onpair.c, for a GPU: a chunk becomes jobs, which write the column from `row` on. Any number of
+ * lists of jobs then share two launches. */
+void lf_add_onpair_jobs(lf_scope *s, lf_plan *plan, lf_bytes *jobs, const lf_array *chunk,
+                        uint64_t row, const lf_fill *fill);
+void lf_plan_onpair_jobs(lf_scope *s, lf_plan *plan, const lf_bytes *lists, size_t count,
+                         const lf_fill *fill);
+
+/* stored.c */
+
+enum { LF_PART_OFFSETS, LF_PART_CODES, LF_PART_BOUNDS, LF_PART_BYTES, LF_STORED_PARTS };
+
+void lf_list_stored_parts(const lf_array *chunk, lf_node *parts[LF_STORED_PARTS]);
+
+/* A part that cannot be read where it lies gets no address. */
+lf_stored_text lf_stored_text_of(lf_node *const *parts, uint64_t token_count);
+
+/* Has those parts decoded into scratch, and on the CPU the packed ones too. */
+void lf_plan_stored_text(lf_scope *s, lf_plan *plan, lf_node *const *parts, lf_stored_text *text);
+
+/* Copies jobs or the like into the plan's scratch, at once. */
+const void *lf_plan_place(lf_scope *s, lf_plan *plan, const void *data, size_t size);
 
 /* dictionary.c: for a chunk that has codes into a small dictionary. `longest` is the size of the
  * longest row of the column. */

@@ -3,6 +3,14 @@
 
 #include "cuda/device/port.cuh"
 
+template <class T> LF_FN T read_lane(T x, u32 lane)
+{
+    if constexpr (sizeof(T) == 8)
+        return u64(warp_read(u32(x >> 32), lane)) << 32 | warp_read(u32(x), lane);
+    else
+        return warp_read(x, lane);
+}
+
 LF_FN void warp_copy(u8 *to, const u8 *from, u64 size)
 {
     constexpr u32 IN_FLIGHT = 8;
