@@ -145,6 +145,89 @@ static void escapes_at_every_place(void)
     }
 }
 
+/* A lane decodes a few adjacent codes, so runs of escaped 255s start and end at all places in it.
+ */
+static void decoding_follows_runs_of_escapes(void)
+{
+    enum { MOST = 4000 };
+    uint8_t *codes = host_bytes(MOST + 512), *text = host_bytes(2 * MOST + 512);
+    uint32_t count = 0, size = 0;
+    lf_node *parts[LF_TOKEN_PARTS];
+    lf_scope s = lf_scope_open(&err);
+    const lf_array *decoded;
+
+    while (count < MOST) {
+        for (size_t run = random_bits() % (count % 16 ? 6 : 200); run--; count += 2)
+            codes[count] = codes[count + 1] = text[size++] = 255;
+        if (random_bits() % 2) {
+            codes[count++] = 255;
+            codes[count++] = text[size++] = 0;
+        } else {
+            codes[count++] = 0;
+            text[size++] = 'a';
+            text[size++] = 'b';
+        }
+    }
+    parts[LF_CODES] = plain(LF_U8, codes, count)->values;
+    parts[LF_TOKENS] = parts[LF_STORED_TOKENS] = plain(LF_U64, (char[8]){"ab"}, 1)->values;
+    parts[LF_TOKEN_SIZES] = parts[LF_STORED_BOUNDS] = plain(LF_U8, (uint8_t[]){2}, 1)->values;
+    decoded = MAKE(lf_decode, context,
+                   lf_make_tokens(&s, lf_type_new(&s, &(lf_type){.kind = LF_KIND_BINARY}),
+                                  plain(LF_U32, (uint32_t[]){0, count}, 2)->values,
+                                  plain(LF_U32, &size, 1)->values, parts, NULL),
+                   NULL);
+    EXPECT(decoded->children[0], LF_U8, text, NULL, size);
+    OK(lf_scope_close(&s));
+}
+
+/* Value i has i % (longest + 1) random bytes. Without nulls, the codes are in two chunks. */
+static void check_dictionary(size_t rows, size_t values, size_t longest, bool has_nulls,
+                             bool is_large)
+{
+    int32_t *starts = host_bytes((values + 1) * sizeof *starts),
+            *small = host_bytes((rows + 1) * sizeof *small);
+    int64_t *large = host_bytes((rows + 1) * sizeof *large);
+    uint8_t *bytes = host_bytes(values * longest), *text = host_bytes(rows * longest),
+            *codes = host_bytes(rows), *valid = host_bytes(rows);
+    const size_t split = has_nulls ? rows : 8192 + 3;
+    lf_array *column;
+
+    for (size_t i = 0; i < values; i++)
+        starts[i + 1] = starts[i] + (int32_t)(i % (longest + 1));
+    for (size_t i = 0; i < values * longest; i++)
+        bytes[i] = (uint8_t)random_bits();
+    for (size_t i = 0; i < rows; i++) {
+        const size_t code = codes[i] = (uint8_t)(random_bits() % values);
+        const size_t size = (valid[i] = !has_nulls || i % 5) ? code % (longest + 1) : 0;
+
+        memcpy(text + small[i], bytes + starts[code], size);
+        large[i + 1] = small[i + 1] = small[i] + (int32_t)size;
+    }
+    column = MAKE(
+        lf_array_chunked,
+        (lf_array *[]){plain(LF_U8, codes, split), plain(LF_U8, codes + split, rows - split)}, 2);
+    if (has_nulls)
+        column = MAKE(lf_array_masked, column, booleans(valid, rows));
+    column = MAKE(lf_array_dict, column,
+                  binary(plain(LF_I32, starts, values + 1), plain(LF_U8, bytes, values * longest)));
+    if (is_large)
+        column = MAKE(lf_array_arranged, column, LF_LARGE_OFFSETS);
+    column = MAKE(lf_decode, context, column, NULL);
+    EXPECT(column->children[0], LF_U8, text, NULL, (size_t)small[rows]);
+    CHECK(!memcmp(to_host(lf_node_address(column->offsets), (rows + 1) << (2 + is_large)),
+                  is_large ? (void *)large : small, (rows + 1) << (2 + is_large)));
+}
+
+/* A GPU takes up to 254 values of up to 32 bytes in one pass, whose blocks have 8,192 rows. */
+static void dictionaries_of_short_values(void)
+{
+    check_dictionary(300000, 7, 3, false, false);
+    check_dictionary(20000, 254, 32, false, true);
+    check_dictionary(20000, 40, 17, true, false);
+    check_dictionary(20000, 255, 7, true, false);
+    check_dictionary(20000, 40, 33, false, false);
+}
+
 int main(int argc, char **argv)
 {
     RUN(only_offsets_that_a_row_reads_are_checked);
@@ -152,5 +235,7 @@ int main(int argc, char **argv)
     RUN(a_take_reads_only_its_rows);
     RUN(a_take_finds_damaged_tokens);
     RUN(escapes_at_every_place);
+    RUN(decoding_follows_runs_of_escapes);
+    RUN(dictionaries_of_short_values);
     return 0;
 }

@@ -31,6 +31,13 @@ lf_array *lf_plan_decode_lists(lf_scope *s, lf_plan *plan, lf_array *lists, lf_n
  * need not wait for it. Their memory must never change. */
 void lf_measure_ahead(lf_scope *s, lf_context *context, const lf_array *table, lf_stream stream);
 
+/* few_values.c */
+
+/* Adds the steps that write the `offsets` and the `bytes` of `strings`, whose dictionaries must be
+ * plain. Returns false, with no failure, if they do not suit that sink. */
+bool lf_plan_few_values(lf_scope *s, lf_plan *plan, const lf_array *strings, const lf_node *offsets,
+                        const lf_buffer *bytes, uint64_t longest);
+
 /* dictionary.c */
 
 /* The same strings as i32 codes into a dictionary in which no value repeats. The dictionary is

@@ -119,6 +119,9 @@ static void plan_filling(lf_scope *s, lf_plan *plan, filling f)
 {
     enum { MANY_CHUNKS = 512 };
 
+    if (lf_ok(s) && f.sizes &&
+        lf_plan_few_values(s, plan, f.strings, f.offsets, f.bytes, f.longest))
+        return;
     if (lf_ok(s) && f.sizes && plan->runs_once && lf_chunks_of(&f.strings).count >= MANY_CHUNKS) {
         lf_plan_branches(s, plan, 2, plan_half, &f);
         return;
