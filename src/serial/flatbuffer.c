@@ -14,7 +14,16 @@ uint64_t lf_load_le(const uint8_t *data, size_t size)
 {
     uint64_t value = 0;
 
-    memcpy(&value, data, size);
+    /* Copies of a known size are single loads, where any other is a call and then a stall. */
+    if (size == 2)
+        memcpy(&value, data, 2);
+    else if (size == 4)
+        memcpy(&value, data, 4);
+    else if (size == 8)
+        memcpy(&value, data, 8);
+    else
+        for (size_t i = size; i--;)
+            value = value << 8 | data[i];
     return value;
 }
 
