@@ -6,6 +6,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#define MOST_IN_SLAB 128
+
 enum { ID, ROWS, METADATA, CHILDREN, SEGMENTS };
 
 static lf_layout_kind kind_of(const char *id)
@@ -79,13 +81,35 @@ static void check(lf_scope *s, const lf_layout *layout, size_t segment_count, ui
     }
 }
 
-static void read_layout(lf_scope *s, const lf_layout_tables *tables, lf_fb_table table,
+/* A data set keeps thousands of footers, whose layouts have a child or two each. So those are cut
+ * from slabs, and one slab serves a small file. */
+typedef struct slab {
+    lf_layout *next;
+    size_t left;
+} slab;
+
+static lf_layout *new_layouts(lf_scope *s, const lf_layout_tables *tables, slab *from, size_t count)
+{
+    if (count > from->left) {
+        const size_t size = LF_MAX(count, LF_MIN(2 * tables->segments.count, MOST_IN_SLAB));
+        lf_layout *fresh = lf_scope_alloc(s, size, sizeof *fresh);
+
+        if (!fresh || size == count)
+            return fresh;
+        *from = (slab){fresh, size};
+    }
+    from->left -= count;
+    from->next += count;
+    return from->next - count;
+}
+
+static void read_layout(lf_scope *s, const lf_layout_tables *tables, slab *spare, lf_fb_table table,
                         unsigned depth, lf_layout *layout)
 {
     const uint64_t id = lf_fb_scalar(s, table, ID, 2), rows = lf_fb_scalar(s, table, ROWS, 8);
     const lf_fb_vector below = lf_fb_items(s, table, CHILDREN, LF_FB_OFFSET);
     const lf_fb_vector segments = lf_fb_items(s, table, SEGMENTS, 4);
-    lf_layout *children = below.count ? lf_scope_alloc(s, below.count, sizeof *children) : NULL;
+    lf_layout *children = below.count ? new_layouts(s, tables, spare, below.count) : NULL;
     uint64_t child_rows = 0;
 
     if (!lf_require(s, depth <= LF_MAX_NESTING, LF_LIMIT,
@@ -108,7 +132,7 @@ static void read_layout(lf_scope *s, const lf_layout_tables *tables, lf_fb_table
     }
     /* Unless segments are shared, the work of a scan is bounded by the size of the file. */
     for (size_t i = 0; lf_ok(s) && i < below.count && layout->bytes <= tables->source->size; i++) {
-        read_layout(s, tables, lf_fb_table_at(s, below, i), depth + 1, &children[i]);
+        read_layout(s, tables, spare, lf_fb_table_at(s, below, i), depth + 1, &children[i]);
         children[i].start = child_rows;
         child_rows = LF_MIN(child_rows + children[i].rows, LF_MAX_ROWS + 1);
         layout->bytes += children[i].bytes;
@@ -125,9 +149,10 @@ static void read_layout(lf_scope *s, const lf_layout_tables *tables, lf_fb_table
 
 const lf_layout *lf_layout_read(lf_scope *s, const lf_layout_tables *tables, lf_fb_table root)
 {
-    lf_layout *layout = lf_scope_alloc(s, 1, sizeof *layout);
+    slab spare = {0};
+    lf_layout *layout = new_layouts(s, tables, &spare, 1);
 
-    read_layout(s, tables, root, 0, layout);
+    read_layout(s, tables, &spare, root, 0, layout);
     return lf_ok(s) ? layout : NULL;
 }
 
