@@ -200,9 +200,12 @@ static void sort_bindings(const lf_member *member)
 
 size_t lf_member_field(const lf_member *member, size_t index)
 {
-    const lf_binding *found = bsearch(&(lf_binding){index}, member->bindings, member->binding_count,
-                                      sizeof *found, compare_bindings);
+    const lf_binding *found;
 
+    if (index < member->binding_count && member->bindings[index].column == index)
+        return member->bindings[index].field; /* as for any member that has all columns */
+    found = bsearch(&(lf_binding){index}, member->bindings, member->binding_count, sizeof *found,
+                    compare_bindings);
     return found ? found->field : NONE;
 }
 
