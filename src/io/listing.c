@@ -5,7 +5,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
-#include <fts.h>
 #include <glob.h>
 #include <limits.h>
 #include <stdio.h>
@@ -17,6 +16,7 @@
 typedef struct listing {
     lf_bytes *files;    /* of lf_listed */
     size_t fixed_parts; /* how many names at the start of each path the user has spelled out */
+    size_t root_size;   /* of the path that is being walked */
     const char *suffix; /* the pattern that follows a **, or NULL */
 } listing;
 
@@ -66,7 +66,7 @@ static bool is_hidden(const char *name)
 /* On an object store, Hadoop puts an empty file beside each folder. */
 static bool is_folder_marker(const char *name)
 {
-    return fnmatch("*_$folder$", name, 0) == 0;
+    return strchr(name, '$') && fnmatch("*_$folder$", name, 0) == 0;
 }
 
 static void add_file(lf_scope *s, const listing *list, const char *path)
@@ -121,43 +121,97 @@ static void refuse_part_of_table(lf_scope *s, const char *root)
 }
 
 /* Whole folders must not belong to a table format, since only its log tells which files count. */
-static void refuse_tables(lf_scope *s, const FTSENT *folder)
+static void refuse_logs(lf_scope *s, const char *path, const char *name)
 {
-    if (folder->fts_level == FTS_ROOTLEVEL)
-        refuse_part_of_table(s, folder->fts_path);
     for (size_t i = 0; i < LF_COUNT(table_logs); i++)
-        if (strcmp(folder->fts_name, table_logs[i].folder) == 0)
-            refuse_log(s, &table_logs[i], folder->fts_path);
+        if (strcmp(name, table_logs[i].folder) == 0)
+            refuse_log(s, &table_logs[i], path);
+}
+
+/* A folder on the way down from the root of a walk. */
+typedef struct level {
+    const struct level *above;
+    struct stat status;
+} level;
+
+static void fail_to_list(lf_scope *s, const char *path)
+{
+    lf_fail_with_errno(s, "list");
+    lf_scope_locate(s, "%s", path);
+}
+
+/* Follows links. One that leads nowhere counts as a file, so that opening it fails. */
+static bool is_folder(lf_scope *s, const char *path, struct stat *status)
+{
+    if (stat(path, status) == 0)
+        return S_ISDIR(status->st_mode);
+    if (errno != ENOENT || lstat(path, status) != 0)
+        fail_to_list(s, path);
+    return false;
+}
+
+static void visit(lf_scope *s, const listing *list, const level *above, const char *path,
+                  bool is_file);
+
+static void visit_entries(lf_scope *s, const listing *list, const level *here, const char *path)
+{
+    const char *slash = path[strlen(path) - 1] == '/' ? "" : "/";
+    lf_bytes *below = lf_bytes_new(s);
+    DIR *folder;
+
+    for (const level *each = here->above; lf_ok(s) && each; each = each->above) {
+        if (each->status.st_ino == here->status.st_ino &&
+            each->status.st_dev == here->status.st_dev) {
+            errno = ELOOP;
+            fail_to_list(s, path);
+        }
+    }
+    if (!lf_ok(s))
+        return;
+    folder = opendir(path);
+    for (const struct dirent *entry; folder && lf_ok(s) && (errno = 0, entry = readdir(folder));) {
+        below->size = 0;
+        lf_bytes_print(s, below, "%s%s%s", path, slash, entry->d_name);
+        if (lf_ok(s) && !list->suffix)
+            refuse_logs(s, below->data, entry->d_name);
+        if (lf_ok(s) && !is_hidden(entry->d_name))
+            visit(s, list, here, below->data, entry->d_type == DT_REG);
+    }
+    if (lf_ok(s) && (!folder || errno))
+        fail_to_list(s, path);
+    if (folder)
+        closedir(folder);
+}
+
+static const char *last_part(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    return slash ? slash + 1 : path;
+}
+
+/* Most file systems say in a folder's entry that it `is_file`, which saves a call for each. */
+static void visit(lf_scope *s, const listing *list, const level *above, const char *path,
+                  bool is_file)
+{
+    level here = {above};
+
+    if (!is_file && is_folder(s, path, &here.status)) {
+        if (!above && !list->suffix) {
+            refuse_part_of_table(s, path);
+            refuse_logs(s, path, last_part(path));
+        }
+        visit_entries(s, list, &here, path);
+    } else if (!is_folder_marker(last_part(path)) && has_suffix(list, path + list->root_size)) {
+        add_file(s, list, path);
+    }
 }
 
 /* Adds `root` if it is a file, and else the files below it. */
-static void walk(lf_scope *s, const listing *list, char *root)
+static void walk(lf_scope *s, listing *list, const char *root)
 {
-    FTS *tree = fts_open((char *[]){root, NULL}, FTS_LOGICAL | FTS_NOCHDIR, NULL);
-    FTSENT *entry;
-
-    while (tree && lf_ok(s) && (errno = 0, entry = fts_read(tree))) {
-        const int kind = entry->fts_info;
-
-        if (kind == FTS_D && !list->suffix)
-            refuse_tables(s, entry);
-        if (entry->fts_level > FTS_ROOTLEVEL && is_hidden(entry->fts_name)) {
-            fts_set(tree, entry, FTS_SKIP);
-        } else if (kind == FTS_DNR || kind == FTS_ERR || kind == FTS_NS || kind == FTS_DC) {
-            errno = kind == FTS_DC ? ELOOP : entry->fts_errno;
-            lf_fail_with_errno(s, "list");
-            lf_scope_locate(s, "%s", entry->fts_path);
-        } else if (kind != FTS_D && kind != FTS_DP && !is_folder_marker(entry->fts_name) &&
-                   has_suffix(list, entry->fts_path + strlen(root))) {
-            add_file(s, list, entry->fts_path);
-        }
-    }
-    if (lf_ok(s) && (!tree || errno)) {
-        lf_fail_with_errno(s, "list");
-        lf_scope_locate(s, "%s", root);
-    }
-    if (tree)
-        fts_close(tree);
+    list->root_size = strlen(root);
+    visit(s, list, NULL, root, false);
 }
 
 /* Passing over a folder that cannot be read would give a short result. */
