@@ -194,6 +194,17 @@ size_t lf_threads_count(const lf_threads *threads)
     return threads->count;
 }
 
+/* A lone task takes none of the pool's locks, and wakes nobody. */
+static bool run_alone(lf_scope *outer, lf_task *task, void *arg)
+{
+    lf_error failure;
+    lf_scope s = lf_scope_open(&failure);
+
+    if (lf_require(&s, !lf_is_interrupted || !lf_is_interrupted(), LF_CANCELLED, "interrupted"))
+        task(&s, arg, 0, 0);
+    return lf_require(outer, lf_scope_close(&s) == LF_OK, s.status, "%s", failure.message);
+}
+
 bool lf_parallel_for(lf_scope *s, lf_threads *threads, size_t count, lf_task *task, void *arg)
 {
     loop job = {.task = task, .arg = arg, .count = count, .within = current, .failed_at = SIZE_MAX},
@@ -201,13 +212,18 @@ bool lf_parallel_for(lf_scope *s, lf_threads *threads, size_t count, lf_task *ta
 
     if (!lf_ok(s) || count == 0)
         return lf_ok(s);
+    if (count == 1)
+        return run_alone(s, task, arg);
     lock(threads);
     start_workers(threads, LF_MIN(count, threads->count) - 1);
     job.next = threads->loops;
     threads->loops = &job;
-    if (count > 1)
+    if (count > threads->running)
         pthread_cond_broadcast(&threads->posted);
-    if (count > 1 && job.within.loop)
+    else /* Any other worker would only queue for the lock, and sleep again. */
+        for (size_t i = 1; i < count; i++)
+            pthread_cond_signal(&threads->posted);
+    if (job.within.loop)
         pthread_cond_broadcast(&threads->changed);
     take_part(threads, &job);
     while (job.active) { /* Only the caller can report progress, or see an interrupt. */
