@@ -224,6 +224,8 @@ static lf_scan_batch *take_batch(lf_scope *s, lf_scan *scan)
         lf_pool_collect_down_to(scan->context->gpu->pool, has_hard_budget(scan)
                                                               ? lf_budget_batch_bytes(&scan->budget)
                                                               : UINT64_MAX);
+    if (lf_ok(s)) /* The batches that are loaded need not wait while the next one is cut. */
+        lf_scheduler_resume(scan->scheduler, scan->budget.window);
     read_ahead(s, scan);
     batch = lf_scheduler_take(s, scan->scheduler, scan->budget.window);
     watching = w.outer;

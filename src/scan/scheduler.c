@@ -152,18 +152,26 @@ static void start_threads(lf_scheduler *scheduler)
         scheduler->thread_count++;
 }
 
+void lf_scheduler_resume(lf_scheduler *scheduler, size_t window)
+{
+    pthread_mutex_lock(&scheduler->lock);
+    for (size_t i = scheduler->taken; i < scheduler->submitted; i++) {
+        if (i - scheduler->taken < window)
+            slot_at(scheduler, i)->batch->may_decode = true;
+        if (can_advance(slot_at(scheduler, i)))
+            pthread_cond_signal(&scheduler->posted);
+    }
+    pthread_mutex_unlock(&scheduler->lock);
+}
+
 lf_scan_batch *lf_scheduler_take(lf_scope *s, lf_scheduler *scheduler, size_t window)
 {
     slot *oldest = lf_ok(s) ? slot_at(scheduler, scheduler->taken) : NULL;
 
     if (!oldest)
         return NULL;
+    lf_scheduler_resume(scheduler, window);
     pthread_mutex_lock(&scheduler->lock);
-    for (size_t i = 0; i < window && lf_scheduler_peek(scheduler, i); i++)
-        lf_scheduler_peek(scheduler, i)->may_decode = true;
-    for (size_t i = scheduler->taken; i < scheduler->submitted; i++)
-        if (can_advance(slot_at(scheduler, i)))
-            pthread_cond_signal(&scheduler->posted);
     start_threads(scheduler);
     while (lf_ok(s) && oldest->has != FINISHED) {
         if (can_advance(oldest))

@@ -29,5 +29,8 @@ lf_scan_batch *lf_scheduler_peek(const lf_scheduler *scheduler, size_t index);
 /* Up to LF_MOST_BATCHES may wait. They start with the next lf_scheduler_take. */
 void lf_scheduler_submit(lf_scheduler *scheduler, lf_scan_batch *batch);
 
+/* Lets the oldest `window` batches decode, and wakes threads for those that can go on. */
+void lf_scheduler_resume(lf_scheduler *scheduler, size_t window);
+
 /* The oldest batch, once it has its result or its failure. It asks lf_is_interrupted meanwhile. */
 lf_scan_batch *lf_scheduler_take(lf_scope *s, lf_scheduler *scheduler, size_t window);
