@@ -10,6 +10,10 @@
 
 #include <inttypes.h>
 
+/* The bounds of a dictionary that is decoded once for several batches. */
+#define SMALL_STORED_BYTES 4096
+#define SMALL_DECODED_BYTES 65536
+
 static void finalize(void *self)
 {
     lf_scan_batch *batch = self;
@@ -88,9 +92,53 @@ static bool fetch(lf_scope *s, lf_scan_batch *batch, const lf_read_plan *plan, b
     return lf_fetch_through(s, batch->cache, &fetcher, plan->units, keeps_all);
 }
 
+/* The same strings as plain bytes; or NULL if they are too large or damaged, and then each batch
+ * decodes them. With a dictionary in every column, they take a quarter of one batch's limit. */
+static lf_array *decode_shared(lf_scope *s, const lf_scan_batch *batch, lf_array *strings)
+{
+    static const char kind;
+    const uint64_t share = batch->context->options.max_decoded_bytes / 4 /
+                               LF_MAX(batch->pipeline->request.needed.count, 1) +
+                           1;
+    lf_array *plain = lf_memo_find(&strings->memo, &kind, 0);
+    lf_scope attempt = lf_scope_open(NULL);
+    lf_context *context;
+    lf_stage *stage;
+
+    if (plain)
+        return plain;
+    context =
+        lf_context_reconfigured(&attempt, batch->context, 0, LF_MIN(share, SMALL_DECODED_BYTES));
+    stage = borrow_stream(&attempt, context);
+    plain = lf_decode_now(&attempt, context, strings, stream_of(stage));
+    return_stream(context, stage);
+    plain = plain ? lf_memo_add(s, &strings->memo, &kind, 0, plain) : NULL;
+    lf_scope_close(&attempt);
+    return plain;
+}
+
+/* A small dictionary takes as many launches to decode as the rows that use it. So one that serves
+ * several batches is decoded once for them all. */
+static void decode_dictionaries(lf_scope *s, const lf_scan_batch *batch, const lf_unit_list *units)
+{
+    for (size_t i = 0; lf_ok(s) && i < lf_unit_count(units); i++) {
+        lf_read_unit *unit = lf_unit_at(units, i);
+        lf_array *plain;
+
+        if (!unit->is_shared || unit->extent.size > SMALL_STORED_BYTES ||
+            !lf_type_is_string(unit->array->type) ||
+            unit->array->length >= lf_range_rows(unit->rows) ||
+            !(plain = lf_retain(decode_shared(s, batch, unit->array))))
+            continue;
+        lf_release(unit->array);
+        unit->array = plain;
+    }
+}
+
 static lf_array *load(lf_scope *s, lf_scan_batch *batch, const lf_read_plan *plan, bool keeps_all)
 {
-    fetch(s, batch, plan, keeps_all);
+    if (fetch(s, batch, plan, keeps_all) && batch->context->works_ahead)
+        decode_dictionaries(s, batch, plan->units);
 
     /* Lowering leaves a few small tables on the host, and whatever the CPU has decompressed. */
     return lf_move_array(s, batch->loading, lf_read_plan_assemble(s, plan), batch->context->device);
@@ -124,23 +172,62 @@ static void locate_fault(lf_scope *s, const lf_scan_batch *batch, lf_array *tabl
         lf_scope_locate(s, "%s", file->members[members.first].fragment->source->name);
 }
 
-/* Sets the batch's mask. The tested units stay in the cache, for the morsels that need them too. */
-static void test_rows(lf_scope *s, lf_scan_batch *batch)
+/* Some rows of a batch, while its condition is tested on them. */
+typedef struct tested_part {
+    lf_scan_batch *batch;
+    lf_range bounds;
+    lf_scope memory; /* holds the mask */
+    lf_mask mask;
+} tested_part;
+
+/* The tested units stay in the cache, for the morsels that need them too. */
+static void test_part(lf_scope *s, void *arg, size_t index, size_t worker)
 {
+    tested_part *part = (tested_part *)arg + index;
+    lf_scan_batch *batch = part->batch;
     const lf_request *request = &batch->pipeline->request;
     const bool is_apart = batch->pipeline->file->has_columns_apart;
     lf_selection rows;
     const lf_read_plan plan =
-        plan_read(s, batch, is_apart ? request->tested : request->needed, batch->bounds, &rows);
+        plan_read(s, batch, is_apart ? request->tested : request->needed, part->bounds, &rows);
     lf_array *table = load(s, batch, &plan, true);
     lf_stage *stage = borrow_stream(s, batch->context);
+    lf_mask mask;
 
     if (!lf_ok(s))
         return;
-    batch->mask = lf_mask_new(s, batch->context, request->predicate, table, rows,
-                              plan.type->field_count < request->needed.count, stream_of(stage));
+    mask = lf_mask_new(s, batch->context, request->predicate, table, rows,
+                       plan.type->field_count < request->needed.count, stream_of(stage));
     return_stream(batch->context, stage);
     locate_fault(s, batch, table, rows);
+    part->memory = lf_scope_open(s->err);
+    if (lf_ok(s)) {
+        part->mask = lf_mask_join(&part->memory, &mask, 1);
+        s->status = part->memory.status;
+    }
+}
+
+static lf_mask test_rows(lf_scope *s, lf_scan_batch *batch)
+{
+    const lf_pipeline *pipeline = batch->pipeline;
+    const lf_selection cuts = pipeline->divides
+                                  ? lf_cut_tested(s, batch->context, pipeline->file,
+                                                  &pipeline->request, batch->rows, batch->bounds)
+                                  : (lf_selection){&batch->bounds, 1};
+    tested_part *parts = lf_scope_alloc(s, cuts.count, sizeof *parts);
+    lf_mask *masks = lf_scope_alloc(s, cuts.count, sizeof *masks), all;
+
+    if (!lf_ok(s))
+        return (lf_mask){0};
+    for (size_t i = 0; i < cuts.count; i++)
+        parts[i] = (tested_part){batch, cuts.ranges[i]};
+    lf_parallel_for(s, batch->context->threads, cuts.count, test_part, parts);
+    for (size_t i = 0; i < cuts.count; i++)
+        masks[i] = parts[i].mask;
+    all = lf_mask_join(s, masks, cuts.count);
+    for (size_t i = 0; i < cuts.count; i++)
+        lf_scope_close(&parts[i].memory);
+    return all;
 }
 
 /* Remote units are fetched for all morsels at once, since neighbours in a file then share a request
@@ -326,7 +413,7 @@ void lf_scan_batch_load(lf_scan_batch *batch)
 
     batch->rows = lf_selection_clip(s, pipeline->rows, batch->bounds, 0);
     if (pipeline->tests_first)
-        test_rows(s, batch);
+        batch->mask = test_rows(s, batch);
     if (pipeline->divides)
         batch->division = lf_divide(s, batch->context, file, request, batch->rows, batch->bounds);
     else /* A unit of several columns must be asked for alike each time, for the cache. */

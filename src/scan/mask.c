@@ -55,6 +55,26 @@ lf_mask lf_mask_new(lf_scope *s, lf_context *context, const lf_expr *predicate, 
     return mask;
 }
 
+static void append(lf_scope *s, lf_bytes *ranges, lf_selection rows)
+{
+    for (size_t i = 0; i < rows.count; i++)
+        lf_ranges_add(s, ranges, rows.ranges[i]);
+}
+
+lf_mask lf_mask_join(lf_scope *s, const lf_mask *masks, size_t count)
+{
+    lf_node **bits = lf_scope_alloc(s, count, sizeof(void *));
+    lf_bytes *rows = lf_bytes_new(s), *survivors = lf_bytes_new(s);
+
+    for (size_t i = 0; lf_ok(s) && i < count; i++) {
+        bits[i] = lf_scope_own(s, lf_retain(masks[i].bits));
+        append(s, rows, masks[i].rows);
+        append(s, survivors, masks[i].survivors);
+    }
+    return (lf_mask){lf_selection_of_ranges(s, rows), lf_node_concat(s, bits, count),
+                     lf_selection_of_ranges(s, survivors)};
+}
+
 lf_range lf_mask_trim(const lf_mask *mask, lf_range bounds)
 {
     const lf_range span = lf_selection_span(mask->survivors);

@@ -14,6 +14,9 @@ typedef struct lf_mask {
 lf_mask lf_mask_new(lf_scope *s, lf_context *context, const lf_expr *predicate, lf_array *table,
                     lf_selection rows, bool finds_survivors, lf_stream stream);
 
+/* Masks of ascending rows as one, which the scope holds. */
+lf_mask lf_mask_join(lf_scope *s, const lf_mask *masks, size_t count);
+
 /* `bounds`, cut down to the survivors if they all lie in a small part of the tested rows. A format
  * may then read only a slice of its units, as Parquet does of a row group. */
 lf_range lf_mask_trim(const lf_mask *mask, lf_range bounds);

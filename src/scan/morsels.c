@@ -11,6 +11,7 @@
 #define UNIT_COST (UINT64_C(48) << 10)
 
 #define GROUPS 24
+#define MOST_TESTED_PARTS 16
 #define LEAST_GROUP_COST (UINT64_C(4) << 20)
 #define LEAST_CUT_COST (UINT64_C(32) << 20)
 
@@ -151,6 +152,29 @@ lf_division lf_divide(lf_scope *s, const lf_context *context, const lf_file *fil
     }
     d.morsels = LF_ITEMS(*morsels, lf_morsel);
     return d;
+}
+
+/* The bus is idle from the last byte of the tested columns until their mask is known. In parts,
+ * only the last part's rows are left to plan and test by then. */
+lf_selection lf_cut_tested(lf_scope *s, const lf_context *context, const lf_file *file,
+                           const lf_request *request, lf_selection rows, lf_range bounds)
+{
+    const lf_column_size size = lf_file_size_of(file, request->tested, rows);
+    const bool is_cut = context->gpu && !file->is_remote && !size.stays_whole &&
+                        size.dictionary_bytes <= MOST_DICTIONARY_BYTES;
+    const uint64_t count = is_cut ? LF_MIN(size.bytes / LEAST_GROUP_COST, MOST_TESTED_PARTS) : 1;
+    const uint64_t step = lf_selection_count(rows, LF_ALL_ROWS) / LF_MAX(count, 1) + 1;
+    lf_bytes *parts = lf_bytes_new(s);
+    uint64_t row;
+
+    while (lf_ok(s) && (row = lf_selection_skip(rows, bounds.first, step)) != UINT64_MAX) {
+        const lf_range part = {bounds.first, round_cut(file, bounds.first, row)};
+
+        lf_bytes_add(s, parts, &part, sizeof part);
+        bounds.first = part.end;
+    }
+    lf_bytes_add(s, parts, &bounds, sizeof bounds);
+    return lf_selection_of_ranges(s, parts);
 }
 
 lf_division lf_undivided(lf_scope *s, lf_projection columns, lf_range bounds)

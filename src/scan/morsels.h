@@ -30,11 +30,15 @@ typedef struct lf_division {
     size_t group_count, morsel_count;
 } lf_division;
 
-/* What these two return points into the scope. */
+/* What these return points into the scope. */
 
 /* Enough morsels to keep the threads busy. The file must keep its columns apart. */
 lf_division lf_divide(lf_scope *s, const lf_context *context, const lf_file *file,
                       const lf_request *request, lf_selection rows, lf_range bounds);
+
+/* `bounds` in one or more parts, in which threads can test the condition side by side. */
+lf_selection lf_cut_tested(lf_scope *s, const lf_context *context, const lf_file *file,
+                           const lf_request *request, lf_selection rows, lf_range bounds);
 
 /* One morsel, whose group has no `places`. */
 lf_division lf_undivided(lf_scope *s, lf_projection columns, lf_range bounds);

@@ -67,6 +67,16 @@ def test_other_columns_are_read_only_where_rows_survive(stored, columns, kept):
     assert sum(remote.reads) < most
 
 
+@pytest.mark.parametrize("kept", [0, 2, 5000])
+def test_a_large_column_is_tested_in_parts(stored, kept):
+    """For a GPU, each 4 MiB of it has a mask of its own."""
+    table, path = stored
+    real = table["real"][1001:].to_numpy()
+    bound = float(np.sort(real)[kept])
+    read = capi.File(path).read(columns=["row"], where=f"real < {bound:.20e}", rows=(1001, 2**60))
+    assert read["row"].to_pylist() == list(np.flatnonzero(real < bound) + 1001)
+
+
 def test_a_condition_on_a_file_that_keeps_its_columns_together():
     columns = {"a": np.arange(9), "b": np.arange(9) % 3, "c": -np.arange(9)}
     kinds = craft.struct_type({name: craft.number_type("i8") for name in columns})
@@ -140,6 +150,17 @@ def test_rows_that_grow_make_batches_shrink():
     assert pa.concat_tables(batches)["value"].to_pylist() == rows + [b"w" * 5000] * 9000
     assert max(batch.nbytes for batch in batches) <= 2 << 20
     assert list(map(len, batches)) == list(map(len, again))
+
+
+@pytest.mark.parametrize("budget", [0, 200_000])
+def test_a_dictionary_serves_many_batches(write_vortex, budget):
+    """It is decoded once for them all, unless it would take much of the budget."""
+    words = pa.array(["a" * 6000, None, "b" * 6000, "cd"])
+    codes = np.random.default_rng(2).choice([1, 3], 6000)
+    codes[[5, 2500, 5999]] = 0, 2, 0
+    table = pa.table({"word": words.take(codes)})
+    batches = capi.File(write_vortex(table)).batches(batch_rows=2000, memory_budget=budget)
+    assert pa.concat_tables(batches)["word"].to_pylist() == table["word"].to_pylist()
 
 
 def test_float_sums_repeat(stored):
