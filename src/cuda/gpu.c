@@ -105,6 +105,8 @@ static bool identify(lf_scope *s, lf_gpu *gpu)
                        lf_cu(s, cuDeviceGetAttribute, &minor, CU_CAPABILITY_MINOR, gpu->device) &&
                        lf_cu(s, cuDeviceGetAttribute, &gpu->multiprocessors,
                              CU_MULTIPROCESSOR_COUNT, gpu->device) &&
+                       lf_cu(s, cuDeviceGetAttribute, &gpu->cache_bytes, CU_L2_CACHE_BYTES,
+                             gpu->device) &&
                        lf_cu(s, cuDriverGetVersion, &version);
 
     gpu->capability = 10 * major + minor;

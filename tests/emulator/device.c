@@ -9,6 +9,7 @@
 
 /* Few, so that kernels which size their grid by it go round their loops on small inputs. */
 #define MULTIPROCESSORS 2
+#define CACHE_BYTES (256 << 10) /* so small that the tables of tests outgrow it */
 
 emu_controls emu_control = {.memory_bytes = (size_t)8 << 30};
 
@@ -121,6 +122,8 @@ cu_result cuDeviceGetAttribute(int *value, int attribute, int device)
         *value = capability % 10;
     else if (attribute == CU_MULTIPROCESSOR_COUNT)
         *value = MULTIPROCESSORS;
+    else if (attribute == CU_L2_CACHE_BYTES)
+        *value = CACHE_BYTES;
     else
         return CU_NOT_SUPPORTED;
     return 0;
