@@ -164,8 +164,11 @@ const lf_compiled *lf_kept_bytecode(lf_scope *s, lf_plan *plan, lf_array **colum
         kept = compile_and_keep(s, plan->context, whole);
     if (kept && kept->image && kept->image->device == plan->context->device)
         return lf_plan_keep(s, plan, kept);
-    if (can_prune(plan, whole, wanted))
+    if (can_prune(plan, whole, wanted)) {
+        /* Finding a row's chunk and skipping those around it takes as long as compiling one. */
         *column = lf_prune_column(s, plan, whole, wanted);
+        lf_note_compiling(whole, CHUNK_COST * lf_wanted_count(wanted));
+    }
     return NULL;
 }
 
