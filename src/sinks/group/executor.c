@@ -95,7 +95,25 @@ lf_node *lf_stored_tree(lf_scope *s, lf_executor *e, lf_node *tree)
     return lf_scope_leave(s, &inner, stored ? stored->values : NULL);
 }
 
-lf_node *lf_rows_where(lf_scope *s, lf_executor *e, lf_node *mask)
+/* Few rows on the host take less time than planning a filter does. */
+static lf_node *few_rows_where(lf_scope *s, lf_executor *e, lf_node *mask)
+{
+    const lf_node *stored = lf_stored_tree(s, e, lf_node_cast(s, mask, LF_U8));
+    const u8 *flags = stored ? lf_node_address(stored) : NULL;
+    lf_buffer *rows;
+    uint64_t count = 0;
+
+    for (size_t row = 0; flags && row < mask->is.length; row++)
+        count += flags[row];
+    if (!lf_executor_charge(s, e, count * sizeof(u32)) ||
+        !(rows = lf_allocate(s, e->context, LF_HOST, count * sizeof(u32))))
+        return NULL;
+    for (u32 row = 0, at = 0; at < count; at += flags[row++])
+        ((u32 *)rows->data)[at] = row;
+    return lf_node_plain(s, LF_U32, rows, count);
+}
+
+static lf_node *many_rows_where(lf_scope *s, lf_executor *e, lf_node *mask)
 {
     lf_array *rows = lf_ok(s) ? lf_make_numbers(s, lf_row_numbers(s, mask->is.length), NULL) : NULL;
     lf_scope inner = lf_scope_inside(s);
@@ -103,6 +121,13 @@ lf_node *lf_rows_where(lf_scope *s, lf_executor *e, lf_node *mask)
     rows = lf_filter_now(&inner, context_of(&inner, e, mask), rows, mask, e->stream);
     rows = lf_scope_leave(s, &inner, rows);
     return lf_ok(s) && charge_for(s, e, rows->values) ? rows->values : NULL;
+}
+
+lf_node *lf_rows_where(lf_scope *s, lf_executor *e, lf_node *mask)
+{
+    const bool is_few = lf_ok(s) && mask->is.length <= LF_FEW_ROWS && mask->device == LF_HOST;
+
+    return is_few ? few_rows_where(s, e, mask) : many_rows_where(s, e, mask);
 }
 
 static lf_node *running_sums(lf_scope *s, lf_executor *e, lf_node *tree, bool exclusive)

@@ -109,17 +109,29 @@ lf_array *lf_choose_rows(lf_scope *s, lf_context *context, const lf_result_rows 
     return is_decoded ? table : lf_decode_now(s, context, table, stream);
 }
 
+/* A few rows on the host, all of which will be sorted and kept, are quicker to decode once than to
+ * evaluate for the sort and again for the take. */
+static lf_array *decoded_if_few(lf_scope *s, lf_context *context, const lf_result_rows *rows,
+                                lf_array *table, lf_range range, lf_stream stream)
+{
+    if (!lf_are_few_lookups(context, table->length) || !rows->order_count || rows->condition ||
+        range.first > 0 || range.end < table->length)
+        return table;
+    return lf_decode_now(s, context, columns_of(s, rows, table, true), stream);
+}
+
 lf_array *lf_project(lf_scope *s, lf_context *context, const lf_result_rows *rows, lf_array *table,
                      uint64_t first, uint64_t end, lf_stream stream)
 {
     const char **names = lf_scope_alloc(s, rows->item_count, sizeof(void *));
     lf_array **items = lf_scope_alloc(s, rows->item_count, sizeof(void *));
+    const lf_range range = {first, end};
     bool is_decoded;
 
-    if (!lf_ok(s))
+    if (!lf_ok(s) || !(table = decoded_if_few(s, context, rows, table, range, stream)))
         return NULL;
-    table = choose(s, context, rows, table, columns_of(s, rows, table, false),
-                   (lf_range){first, end}, stream, &is_decoded);
+    table = choose(s, context, rows, table, columns_of(s, rows, table, false), range, stream,
+                   &is_decoded);
     for (size_t i = 0; lf_ok(s) && i < rows->item_count; i++) {
         names[i] = rows->items[i].name;
         items[i] = lf_expr_lower(s, rows->items[i].expr, table);

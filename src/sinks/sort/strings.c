@@ -2,8 +2,10 @@
  * look their ranks up. Any other column stands for the dictionary of its own rows. */
 #include "sinks/sort/strings.h"
 
+#include "ops/shorthand.h"
 #include "sinks/decode/decode.h"
 #include "sinks/sort/sort.h"
+#include "sinks/take/take.h"
 
 #define LEAST_ROWS_PER_VALUE 8
 
@@ -12,7 +14,12 @@ static lf_plain_strings decode(lf_scope *s, lf_context *context, lf_array *strin
 {
     lf_array *plain = lf_make_arranged(s, strings, LF_LARGE_OFFSETS);
 
-    if (!plain || !(plain = lf_decode_now(s, context, plain, stream)))
+    if (plain && lf_are_few_lookups(context, plain->length))
+        plain = lf_take_now(s, context, plain,
+                            lf_make_numbers(s, lf_row_numbers(s, plain->length), NULL), stream);
+    else if (plain)
+        plain = lf_decode_now(s, context, plain, stream);
+    if (!plain)
         return (lf_plain_strings){0};
     return (lf_plain_strings){lf_node_address(plain->offsets),
                               lf_node_address(plain->children[0]->values), plain->length};

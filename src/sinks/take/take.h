@@ -18,6 +18,14 @@ void lf_plan_fill_rows(lf_scope *s, lf_plan *plan, const lf_spans_args *args, ui
 
 /* variable.c */
 
+/* Whether the host looks up `count` short rows in less time than it takes to plan a decode. */
+static inline bool lf_are_few_lookups(const lf_context *context, uint64_t count)
+{
+    enum { FEW = 256 };
+
+    return !context->gpu && count <= FEW;
+}
+
 /* Whether looking up `count` rows of strings or lists costs less than decoding all of them. */
 bool lf_is_selective(const lf_context *context, lf_array *column, uint64_t count);
 

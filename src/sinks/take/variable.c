@@ -27,6 +27,15 @@ static uint64_t rows_per_lookup(const lf_context *context, const lf_array *chunk
            ROW_COST / LF_MAX(units, FEWEST_UNITS);
 }
 
+/* A dictionary counts as short, since a gather too must copy each value that it takes. */
+static bool has_short_rows(const lf_array *chunk)
+{
+    enum { MOST_UNITS = 256 };
+
+    return chunk->form == LF_FORM_DICTIONARY ||
+           chunk->children[0]->length <= chunk->length * MOST_UNITS;
+}
+
 /* A few chunks stand for the others, so that this is quick. Decoding all takes about as long as the
  * heaviest kind of them does. It also plans each chunk anew, while lookups keep their bytecode. */
 bool lf_is_selective(const lf_context *context, lf_array *column, uint64_t count)
@@ -36,7 +45,8 @@ bool lf_is_selective(const lf_context *context, lf_array *column, uint64_t count
     const uint64_t planning = chunks.count > SAMPLES ? chunks.count * LOOKUPS_PER_CHUNK : 0;
 
     for (size_t i = 0; i < chunks.count; i += lf_div_up(chunks.count, SAMPLES))
-        if (count <= planning + column->length / rows_per_lookup(context, chunks.at[i]))
+        if (count <= planning + column->length / rows_per_lookup(context, chunks.at[i]) ||
+            (lf_are_few_lookups(context, count) && has_short_rows(chunks.at[i])))
             return true;
     return false;
 }
