@@ -10,21 +10,33 @@ struct Insert {
         u8 *is_full;
     };
 
-    /* Entries only grow, so even one that was loaded a while ago tells where a hash need not go. */
-    LF_FN static bool insert(u64 *at, u64 hash, u64 entry)
+    /* A thread moves all its hashes a step at a time, so that their accesses overlap. One that has
+     * come to rest is zero. Returns false if some hash finds no free slot.
+     *
+     * Entries only grow, so even one that was loaded a while ago tells where a hash need not go. */
+    LF_FN static bool insert(const lf_probe_args &table, Tile<u64> hashes)
     {
-        if (!hash && !entry)
-            store(at, u64(1));
-        _Pragma("unroll 1") for (u32 probes = 0; hash && probes < LF_MOST_PROBES; probes++)
+        const auto homes = make_tile([&](u32 i) { return lf_probe_home(hashes[i], table.slots); });
+
+        _Pragma("unroll 1") for (u32 probes = 0; probes < LF_MOST_PROBES; probes++)
         {
-            if (entry < hash)
-                entry = atomic_max(at, hash);
-            if (entry == hash || !entry)
+            const auto at = [&](u32 i) { return table.entries + homes[i] + probes; };
+            auto entries = make_tile([&](u32 i) { return hashes[i] ? load_now(at(i)) : u64(0); });
+            bool is_done = true;
+
+            LF_UNROLL
+            for (u32 i = 0; i < ITEMS; i++)
+                if (entries[i] < hashes[i])
+                    entries[i] = atomic_max(at(i), hashes[i]);
+            LF_UNROLL
+            for (u32 i = 0; i < ITEMS; i++) {
+                hashes[i] = entries[i] == hashes[i] ? 0 : least(hashes[i], entries[i]);
+                is_done &= !hashes[i];
+            }
+            if (is_done)
                 return true;
-            hash = least(hash, entry);
-            entry = load_now(++at);
         }
-        return !hash;
+        return false;
     }
 
     template <class Program>
@@ -44,13 +56,12 @@ struct Insert {
             return rows.r1[i] && w.is_live(i) &&
                    !(i % VECTOR && rows.r1[i - 1] && rows.r0[i - 1] == rows.r0[i]);
         });
-        const auto homes = make_tile([&](u32 i) { return lf_probe_home(rows.r0[i], table.slots); });
-        const auto entries = make_tile(
-            [&](u32 i) { return is_new[i] ? load_now(table.entries + homes[i]) : u64(0); });
 
         LF_UNROLL
         for (u32 i = 0; i < ITEMS; i++)
-            if (is_new[i] && !insert(table.entries + homes[i], rows.r0[i], entries[i]))
-                *args.is_full = 1;
+            if (is_new[i] && !rows.r0[i] && !load_now(table.entries))
+                store(table.entries, u64(1));
+        if (!insert(table, make_tile([&](u32 i) { return is_new[i] ? rows.r0[i] : u64(0); })))
+            *args.is_full = 1;
     }
 };
