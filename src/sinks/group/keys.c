@@ -11,6 +11,11 @@
 #define UNMEASURED_SLOTS 2048
 #define UNMEASURED_SPAN 16
 
+#define MANY_SLOTS 100000 /* more than the type of a 16-bit key allows */
+
+/* Clearing and searching this many bytes of slots for each row takes about as long as a pass. */
+#define CHEAP_BYTES_PER_ROW 8
+
 /* Leaving out the empty slots of a hash table takes memory too, so small slots gain nothing. */
 #define MOST_UNPACKED_SLOT_BYTES 32
 
@@ -184,6 +189,20 @@ static key_facts facts_of(lf_scope *s, lf_executor *e, const lf_group_key *key, 
     return facts;
 }
 
+/* Measuring seldom brings many slots down to those that shared memory holds. So a GPU does without
+ * it if it can clear and search them all in less time than that pass would take. */
+static bool is_worth_measuring(const lf_executor *e, const key_facts *facts, size_t count,
+                               uint64_t cheap_slots)
+{
+    double slots = 1;
+
+    for (size_t i = 0; i < count; i++)
+        slots *= (double)span_of(facts[i].range) + 1;
+    if (e->context->gpu && slots > MANY_SLOTS && slots < (double)cheap_slots)
+        return false;
+    return slots > UNMEASURED_SLOTS;
+}
+
 /* The bits of floats seldom lie close together, so those are not measured. */
 static void measure(lf_scope *s, lf_executor *e, const lf_group_key *keys, key_facts *facts,
                     size_t count, lf_node *wanted)
@@ -191,11 +210,8 @@ static void measure(lf_scope *s, lf_executor *e, const lf_group_key *keys, key_f
     lf_array **columns = lf_scope_alloc(s, count, sizeof(void *));
     lf_bounds *ranges = lf_scope_alloc(s, count, sizeof *ranges);
     size_t *chosen = lf_scope_alloc(s, count, sizeof *chosen), measured = 0;
-    double slots = 1;
 
-    for (size_t i = 0; i < count; i++)
-        slots *= (double)span_of(facts[i].range) + 1;
-    for (size_t i = 0; lf_ok(s) && slots > UNMEASURED_SLOTS && i < count; i++) {
+    for (size_t i = 0; lf_ok(s) && i < count; i++) {
         if (facts[i].integers && !keys[i].below && span_of(facts[i].range) > UNMEASURED_SPAN &&
             !lf_is_float(keys[i].values->type->ptype)) {
             columns[measured] = lf_make_numbers(s, facts[i].integers, keys[i].values->validity);
@@ -233,20 +249,23 @@ lf_key_codes lf_encode_keys(lf_scope *s, lf_executor *e, const lf_group_key *key
                             uint64_t slot_bytes)
 {
     const uint64_t fitting = (e->limit - e->held) / 4 / slot_bytes + 1;
+    const uint64_t direct_slots = LF_MIN(LF_MIN(most_slots, fitting), INT32_MAX);
     key_facts *facts = lf_scope_alloc(s, count, sizeof *facts);
     lf_key_codes codes = {lf_node_constant(s, LF_U32, (lf_scalar){{0}}, rows), 1};
     const lf_code *all = NULL;
 
     for (size_t i = 0; lf_ok(s) && i < count; i++)
         facts[i] = facts_of(s, e, &keys[i], wanted);
-    if (lf_ok(s))
+    if (lf_ok(s) &&
+        is_worth_measuring(e, facts, count,
+                           LF_MIN(direct_slots, rows * CHEAP_BYTES_PER_ROW / slot_bytes)))
         measure(s, e, keys, facts, count, wanted);
     for (size_t i = 0; lf_ok(s) && i < count; i++) {
         const lf_code *next = code_of(s, e, keys[i].values, i, facts[i], wanted);
 
         all = i ? pair(s, e, all, next, wanted) : next;
     }
-    if (all && all->highest >= LF_MIN(LF_MIN(most_slots, fitting), INT32_MAX))
+    if (all && all->highest >= direct_slots)
         all = hashed(s, e, all, wanted);
     if (all && all->highest >= fitting && slot_bytes > MOST_UNPACKED_SLOT_BYTES)
         all = packed(s, e, all);
