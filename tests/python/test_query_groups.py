@@ -152,6 +152,25 @@ def test_the_order_and_the_bits_do_not_depend_on_threads(key):
     )
 
 
+@pytest.mark.parametrize(
+    ("groups", "spacing", "in_runs"),
+    [(5000, 1, False), (60_000, 1, False), (60_000, 10**14, False), (60_000, 10**14, True)],
+)
+def test_groups_that_outgrow_a_cache(groups, spacing, in_runs):
+    """The first outgrow shared memory, and the others the L2 cache of the emulated GPU."""
+    keys = np.append(rng.integers(0, groups, 140_001), [7] * 10_000)
+    keys = np.sort(keys) if in_runs else rng.permutation(keys)
+    x = rng.integers(-100, 100, len(keys), dtype="i4")
+    table = pa.table({"k": keys * spacing, "x": pa.array(x, mask=x == 3), "y": x / 8})
+    query = {
+        "select": "k, sum(x), min(x), sum(y), count(*)",
+        "where": "y != 1",
+        "group_by": "k",
+        "order_by": "k",
+    }
+    assert_as_duckdb(connect(table), lf.Table(table).to(DEVICE).query(**query), query)
+
+
 def test_keys_that_were_made_to_collide():
     """Their hashes under the first seed are adjacent, so that all have one home."""
 

@@ -23,6 +23,15 @@
 #define LEAST_BLOCK_SHIFT 13
 #define BLOCKS_PER_MULTIPROCESSOR 32
 
+/* Blocks of partitioned rows are shorter, so that all that run at once cover only a part or two. */
+#define PARTITIONED_BLOCK_SHIFT 12
+
+/* The time that a row takes, in simple instructions of its program. */
+#define GLOBAL_UPDATE_WORK 64
+#define COSTLY_WORK 16
+#define GATHER_WORK 4
+#define MOST_ROUNDS 8
+
 /* Clearing and merging this many slots for each CPU thread costs less than any contention. */
 #define ALWAYS_PRIVATE_SLOTS 65536
 
@@ -33,11 +42,6 @@ static unsigned shared_words(const lf_cell_term *term)
     if (term->kind == LF_CELL_SUM)
         return is_short ? 1 : 2;
     return term->values->is.type == LF_U64 ? 2 : 1;
-}
-
-static unsigned cell_bytes(enum lf_cell_kind kind)
-{
-    return kind == LF_CELL_FLAG ? 1 : 8;
 }
 
 static size_t stage_width(const lf_program *program)
@@ -74,8 +78,9 @@ static uint64_t adjust(const lf_sink *sink, const lf_program *program, lf_policy
 
 typedef struct accumulation {
     lf_cell_layout layout;
-    unsigned words; /* of a slot in shared memory */
-    bool is_direct; /* Every slot has cells there. Otherwise they are a cache. */
+    unsigned words;  /* of a slot in shared memory */
+    unsigned rounds; /* in which all slots would get cells there; 0 if that cannot pay */
+    unsigned block_shift;
 } accumulation;
 
 static unsigned shared_entries(unsigned words_of_entry)
@@ -83,19 +88,43 @@ static unsigned shared_entries(unsigned words_of_entry)
     return SHARED_WORDS / words_of_entry / 32 * 32;
 }
 
+static size_t work_of(const lf_program *program)
+{
+    size_t work = 0;
+
+    for (const lf_instr *instr = program->code; instr < program->code + program->length; instr++)
+        work += instr->op->costly || instr->op->divergent ? COSTLY_WORK
+                : instr->op == &lf_op_gather              ? GATHER_WORK
+                                                          : 1;
+    return work;
+}
+
+/* Each round evaluates the rows anew, while a cache sends most of them to global memory. */
+static enum lf_sharing sharing_for(const lf_pass *pass, const accumulation *job)
+{
+    size_t work = 0, updates = 0;
+
+    if (job->rounds <= 1)
+        return job->rounds ? LF_SHARE_ALL : LF_SHARE_CACHE;
+    for (size_t i = 0; i < lf_pass_group_count(pass); i++)
+        work = LF_MAX(work, work_of(&lf_pass_group(pass, i)->program));
+    for (size_t i = 0; i < job->layout.count; i++)
+        updates += job->layout.columns[i].kind != LF_CELL_FLAG;
+    return (job->rounds - 1) * work <= LF_MAX(updates, 1) * GLOBAL_UPDATE_WORK ? LF_SHARE_ROUNDS
+                                                                               : LF_SHARE_CACHE;
+}
+
 static void launch(lf_scope *s, lf_pass *pass, const accumulation *job, const lf_cells *cells)
 {
     static const char *const kinds[] = {"SUM", "MAX", "FLAG"};
-    const uint64_t most_blocks =
-        (uint64_t)pass->plan->context->gpu->multiprocessors * BLOCKS_PER_MULTIPROCESSOR;
-    lf_accumulate_args args = {cells, LEAST_BLOCK_SHIFT};
+    static const char *const sharings[] = {"ALL", "ROUNDS", "CACHE"};
+    const enum lf_sharing sharing = sharing_for(pass, job);
+    const lf_accumulate_args args = {cells, job->block_shift};
     unsigned words = 0;
     lf_bytes *name = lf_bytes_new(s);
 
-    while (args.block_shift < LF_MOST_BLOCK_SHIFT && pass->rows >> args.block_shift > most_blocks)
-        args.block_shift++;
-    lf_bytes_print(s, name, "Accumulate<%u, %s", shared_entries(job->words + !job->is_direct),
-                   job->is_direct ? "true" : "false");
+    lf_bytes_print(s, name, "Accumulate<%u, LF_SHARE_%s",
+                   shared_entries(job->words + (sharing == LF_SHARE_CACHE)), sharings[sharing]);
     for (size_t i = 0; i < job->layout.count; words += job->layout.columns[i++].words) {
         const struct lf_cell_column *column = &job->layout.columns[i];
 
@@ -127,29 +156,45 @@ static lf_buffer *plan_pass(lf_scope *s, lf_plan *plan, const lf_sink_job *job, 
     return NULL;
 }
 
-/* On a GPU, lanes that update one cell take turns, so with few slots each gets a copy of its own.
- * On the CPU each thread has a copy, unless clearing and merging those would take longer than the
- * rows do, or the copies of all passes would take much of the memory. */
-static uint32_t count_copies(const lf_executor *e, accumulation *job, const lf_cells *cells,
-                             uint64_t rows)
+static unsigned block_shift_for(const lf_gpu *gpu, uint64_t rows)
 {
-    const uint64_t threads = lf_threads_count(e->context->threads), slots = cells->slots;
-    const uint64_t entries = shared_entries(job->words) - 32; /* less one for each lane */
-    uint32_t shift = 0;
+    const uint64_t most_blocks = (uint64_t)gpu->multiprocessors * BLOCKS_PER_MULTIPROCESSOR;
+    unsigned shift = LEAST_BLOCK_SHIFT;
 
-    if (!e->context->gpu)
-        return threads * slots <= LF_MAX(rows / 2, ALWAYS_PRIVATE_SLOTS) &&
-                       e->held + threads * cells->copy_bytes <= e->limit / 4
-                   ? (uint32_t)threads
-                   : 1;
-    job->is_direct = slots <= entries;
-    while (shift < 5 && slots << (shift + 1) <= entries)
+    while (shift < LF_MOST_BLOCK_SHIFT && rows >> shift > most_blocks)
         shift++;
     return shift;
 }
 
-static void run_pass(lf_scope *s, lf_executor *e, lf_node *slots, uint32_t slot_count,
-                     lf_cell_term *const *terms, size_t count)
+/* Lanes that update one cell take turns, so with few slots each gets a copy of its own. Rounds are
+ * not for rows that may mostly be left out, since those cost a cache nothing. */
+static void arrange_on_gpu(const lf_gpu *gpu, accumulation *job, lf_cells *cells, uint64_t rows,
+                           lf_row_hint hint)
+{
+    const uint64_t entries = shared_entries(job->words) - 32; /* less one for each lane */
+    const uint64_t slots = cells->slots, rounds = LF_MAX(lf_div_up(slots, entries), 1);
+
+    job->rounds = rounds <= (hint == LF_ROWS_ALL_COUNT ? MOST_ROUNDS : 1) ? (unsigned)rounds : 0;
+    job->block_shift =
+        hint == LF_ROWS_PARTITIONED ? PARTITIONED_BLOCK_SHIFT : block_shift_for(gpu, rows);
+    while (cells->copies < 5 && slots << (cells->copies + 1) <= entries)
+        cells->copies++;
+}
+
+/* Each thread has a copy, unless clearing and merging those would take longer than the rows do, or
+ * the copies of all passes would take much of the memory. */
+static uint32_t copies_on_cpu(const lf_executor *e, const lf_cells *cells, uint64_t rows)
+{
+    const uint64_t threads = lf_threads_count(e->context->threads);
+
+    return threads * cells->slots <= LF_MAX(rows / 2, ALWAYS_PRIVATE_SLOTS) &&
+                   e->held + threads * cells->copy_bytes <= e->limit / 4
+               ? (uint32_t)threads
+               : 1;
+}
+
+void lf_accumulate_pass(lf_scope *s, lf_executor *e, lf_node *slots, uint32_t slot_count,
+                        lf_cell_term *const *terms, size_t count, lf_row_hint hint)
 {
     static const lf_ptype cell_types[] = {LF_I64, LF_U64, LF_U8};
     const uint64_t rows = (uint64_t)slot_count + 1;
@@ -161,16 +206,19 @@ static void run_pass(lf_scope *s, lf_executor *e, lf_node *slots, uint32_t slot_
     lf_buffer *columns;
     unsigned bytes = 0;
 
-    for (size_t i = 0; i < count; bytes += cell_bytes(terms[i++]->kind)) {
+    for (size_t i = 0; i < count; bytes += lf_cell_bytes(terms[i++]->kind)) {
         trees[1 + i] = terms[i]->values;
         own.layout.columns[i] = (struct lf_cell_column){terms[i]->kind, trees[1 + i]->is.type,
                                                         bytes, shared_words(terms[i])};
         own.words += own.layout.columns[i].words;
     }
     cells.copy_bytes = cells.stride * bytes;
-    cells.copies = count_copies(e, &own, &cells, slots->is.length);
+    if (e->context->gpu)
+        arrange_on_gpu(e->context->gpu, &own, &cells, slots->is.length, hint);
+    else
+        cells.copies = copies_on_cpu(e, &cells, slots->is.length);
     lf_bytes_add(s, key, &own.layout, sizeof own.layout);
-    lf_bytes_add(s, key, &own.is_direct, sizeof own.is_direct);
+    lf_bytes_add(s, key, &own.rounds, sizeof own.rounds);
     job.cleared = columns =
         lf_executor_allocate(s, e, cells.copy_bytes * (e->context->gpu ? 1 : cells.copies));
     if (!columns)
@@ -182,7 +230,7 @@ static void run_pass(lf_scope *s, lf_executor *e, lf_node *slots, uint32_t slot_
     columns = lf_settle(s, e, columns, rows);
     for (size_t i = 0; i < count; i++) {
         lf_buffer *column = lf_buffer_part(s, columns, own.layout.columns[i].at * cells.stride,
-                                           cell_bytes(terms[i]->kind) * rows);
+                                           lf_cell_bytes(terms[i]->kind) * rows);
 
         terms[i]->cells = lf_node_plain(s, cell_types[terms[i]->kind], column, rows);
     }
@@ -192,5 +240,6 @@ void lf_accumulate(lf_scope *s, lf_executor *e, lf_node *slots, uint32_t slot_co
                    lf_cell_term *const *terms, size_t count)
 {
     for (size_t first = 0; lf_ok(s) && first < count; first += LF_MOST_CELL_TERMS)
-        run_pass(s, e, slots, slot_count, terms + first, LF_MIN(count - first, LF_MOST_CELL_TERMS));
+        lf_accumulate_pass(s, e, slots, slot_count, terms + first,
+                           LF_MIN(count - first, LF_MOST_CELL_TERMS), LF_ROWS_ANY);
 }

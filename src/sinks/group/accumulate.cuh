@@ -2,10 +2,12 @@
  * it has to the cells in global memory.
  *
  * If all slots fit there, they are indexed directly, with up to one copy for each lane so that no
- * two lanes meet in a bank. Otherwise shared memory is a cache, whose entries go to the first slot
- * that asks, and the other slots go straight to global memory. A slot with many rows nearly always
- * asks first, so however skewed the keys are, no global cell gets more than about one update for
- * every ENTRIES rows. */
+ * two lanes meet in a bank. If a few times as many are needed, the block may go through its rows in
+ * rounds, each for the next slots that fit.
+ *
+ * Otherwise shared memory is a cache, whose entries go to the first slot that asks, and the other
+ * slots go straight to global memory. A slot with many rows nearly always asks first, so however
+ * skewed the keys are, no global cell gets more than about one update for every ENTRIES rows. */
 #pragma once
 
 #include "cuda/device/tile.cuh"
@@ -129,8 +131,10 @@ template <u32 ROOT, u32 KIND, class T, u32 WORDS, u32 WORDS_BEFORE, u32 BYTES_BE
     }
 };
 
-template <u32 ENTRIES, bool IS_DIRECT, class... Cells> struct Accumulate {
+template <u32 ENTRIES, u32 SHARING, class... Cells> struct Accumulate {
     using Args = lf_accumulate_args;
+
+    static constexpr bool IS_DIRECT = SHARING != LF_SHARE_CACHE;
 
     /* The last 32 entries take the rows that have no other, one for each lane, so that no atomic
      * needs a branch. After the cells, a cache has the slot of each entry plus one, or zero. */
@@ -161,8 +165,15 @@ template <u32 ENTRIES, bool IS_DIRECT, class... Cells> struct Accumulate {
         return entries;
     }
 
+    /* The slots that are indexed directly. */
+    struct Window {
+        u32 first, count;
+        u32 gap = NOWHERE; /* from their end to the least slot past it that this thread has met */
+    };
+
     template <class Rows>
-    LF_FN static void add_tile(const Warp &w, const Rows &rows, u32 *shared, const lf_cells &cells)
+    LF_FN static void add_tile(const Warp &w, const Rows &rows, u32 *shared, const lf_cells &cells,
+                               Window &window)
     {
         Tile<u32> slots = rows.r0, entries;
 
@@ -172,7 +183,10 @@ template <u32 ENTRIES, bool IS_DIRECT, class... Cells> struct Accumulate {
             const u32 copies = 1u << cells.copies, copy = w.lane % copies;
 
             entries = make_tile([&](u32 i) {
-                return slots[i] < cells.slots ? slots[i] * copies + copy : USABLE + w.lane;
+                const u32 offset = slots[i] - window.first;
+
+                window.gap = least(window.gap, offset - window.count);
+                return offset < window.count ? offset * copies + copy : USABLE + w.lane;
             });
         } else {
             slots = make_tile([&](u32 i) { return slots[i] < cells.slots ? slots[i] : NOWHERE; });
@@ -180,6 +194,39 @@ template <u32 ENTRIES, bool IS_DIRECT, class... Cells> struct Accumulate {
             (Cells::add_missed(cells, slots, rows), ...);
         }
         (Cells::template add_shared<ENTRIES>(shared, entries, rows), ...);
+    }
+
+    LF_FN static void write_out(const u32 *shared, const lf_cells &cells, const Window &window)
+    {
+        const u32 copies = IS_DIRECT ? 1u << cells.copies : 1;
+        const u32 used = IS_DIRECT ? (window.count * copies + 31) / 32 * 32 : USABLE;
+
+        _Pragma("unroll 1") for (u32 entry = threadIdx.x; entry < used; entry += THREADS)
+        {
+            const u32 slot = !IS_DIRECT       ? shared[CELL_WORDS + entry] - 1
+                             : entry % copies ? NOWHERE
+                                              : window.first + (entry >> cells.copies);
+
+            (Cells::template write_out<ENTRIES>(shared, entry, cells, slot, copies), ...);
+        }
+    }
+
+    /* Moves on to the least slot that is left, so that sorted keys take only two rounds. Returns
+     * false if there is none. The cells have been written out, so their memory is free. */
+    LF_FN static bool advance(u32 *shared, const lf_cells &cells, Window &window)
+    {
+        const u32 end = window.first + window.count, own = ~warp_max(~window.gap);
+        u32 gap = NOWHERE;
+
+        block_sync();
+        if (threadIdx.x % 32 == 0)
+            shared[threadIdx.x / 32] = own;
+        block_sync();
+        for (u32 warp = 0; warp < WARPS; warp++)
+            gap = least(gap, shared[warp]);
+        block_sync();
+        window = {end + gap, least(cells.slots - end - gap, USABLE)};
+        return gap < cells.slots - end;
     }
 
     template <class Program>
@@ -193,28 +240,22 @@ template <u32 ENTRIES, bool IS_DIRECT, class... Cells> struct Accumulate {
             return;
         const lf_cells cells = load(args.cells);
         const u32 rows = least(piece.span.rows - start, u64(1) << args.block_shift);
-        const u32 copies = IS_DIRECT ? 1u << cells.copies : 1;
-        const u32 used = IS_DIRECT ? (cells.slots * copies + 31) / 32 * 32 : USABLE;
-
-        for (u32 i = threadIdx.x; i < WORDS / 4; i += THREADS)
-            memory[i] = uint4{};
         const auto &own = out_of_registers(piece);
-        block_sync();
-        _Pragma("unroll 1") for (u32 at = threadIdx.x / 32 * TILE_ROWS; at < rows;
-                                 at += WARPS * TILE_ROWS)
-        {
-            Warp w(own.span, start + at, faults);
-            w.ahead = at + (WARPS + 1) * TILE_ROWS <= rows ? WARPS * TILE_ROWS : 0;
-            add_tile(w, Program::eval(w, own), shared, cells);
-        }
-        block_sync();
-        _Pragma("unroll 1") for (u32 entry = threadIdx.x; entry < used; entry += THREADS)
-        {
-            const u32 slot = !IS_DIRECT       ? shared[CELL_WORDS + entry] - 1
-                             : entry % copies ? NOWHERE
-                                              : entry >> cells.copies;
+        Window window = {0, least(cells.slots, USABLE)};
 
-            (Cells::template write_out<ENTRIES>(shared, entry, cells, slot, copies), ...);
-        }
+        do {
+            for (u32 i = threadIdx.x; i < WORDS / 4; i += THREADS)
+                memory[i] = uint4{};
+            block_sync();
+            _Pragma("unroll 1") for (u32 at = threadIdx.x / 32 * TILE_ROWS; at < rows;
+                                     at += WARPS * TILE_ROWS)
+            {
+                Warp w(own.span, start + at, faults);
+                w.ahead = at + (WARPS + 1) * TILE_ROWS <= rows ? WARPS * TILE_ROWS : 0;
+                add_tile(w, Program::eval(w, own), shared, cells, window);
+            }
+            block_sync();
+            write_out(shared, cells, window);
+        } while (SHARING == LF_SHARE_ROUNDS && advance(shared, cells, window));
     }
 };

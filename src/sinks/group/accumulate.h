@@ -16,15 +16,31 @@ typedef struct lf_cell_term {
     lf_node *cells;
 } lf_cell_term;
 
+static inline unsigned lf_cell_bytes(enum lf_cell_kind kind)
+{
+    return kind == LF_CELL_FLAG ? 1 : 8;
+}
+
 /* Sets the cells of each term. `slots` is u32, and rows where it is not below `slot_count` are left
  * out. */
 void lf_accumulate(lf_scope *s, lf_executor *e, lf_node *slots, uint32_t slot_count,
                    lf_cell_term *const *terms, size_t count);
 
-/* accumulate_cpu.c */
-
 /* Terms that share a pass. More would run a GPU thread out of registers. */
 #define LF_MOST_CELL_TERMS 12
+
+/* What is known of the rows. It changes only how a GPU goes through them. */
+typedef enum lf_row_hint {
+    LF_ROWS_ANY,
+    LF_ROWS_ALL_COUNT,  /* None is left out. */
+    LF_ROWS_PARTITIONED /* See partition.h. */
+} lf_row_hint;
+
+/* One pass of lf_accumulate, for at most LF_MOST_CELL_TERMS terms. */
+void lf_accumulate_pass(lf_scope *s, lf_executor *e, lf_node *slots, uint32_t slot_count,
+                        lf_cell_term *const *terms, size_t count, lf_row_hint hint);
+
+/* accumulate_cpu.c */
 
 /* The terms of a pass. Its first root is the slots, and each term's values follow. */
 typedef struct lf_cell_layout {

@@ -24,6 +24,9 @@ typedef struct lf_cells {
     u64 copy_bytes;
 } lf_cells;
 
+/* How a GPU block keeps cells in its shared memory. See accumulate.cuh. */
+enum lf_sharing { LF_SHARE_ALL, LF_SHARE_ROUNDS, LF_SHARE_CACHE };
+
 typedef struct lf_accumulate_args {
     const lf_cells *cells;
     u64 block_shift; /* log2 of the rows of a block */

@@ -2,12 +2,13 @@
  *
  *     keys.c        gives each row a slot, through dictionary.c and hash_table.c where it must
  *     accumulate.c  adds each row's integers to the cells of its slot, in any order
+ *     scattered.c   first orders the rows, by partition.c, if the cells outgrow a GPU's cache
  *     groups.c      collects the terms that share a pass, and finds the slots that have rows
  *     sums.c        makes exact sums of any width, and sums of floats, out of such terms
  *     histogram.c   counts distinct values, and finds quantiles among them
  *     aggregates.c  makes each aggregate out of those
  *
- * Only the first two have kernels. The rest writes trees, so both back ends give the same bits. */
+ * Only the first three have kernels. The rest is trees, so both back ends give the same bits. */
 #pragma once
 
 #include "expr/select.h"

@@ -3,6 +3,7 @@
 #include "core/limits.h"
 #include "ops/shorthand.h"
 #include "runtime/transfer.h"
+#include "sinks/group/scattered.h"
 
 static void finalize(void *self)
 {
@@ -87,8 +88,9 @@ void lf_groups_accumulate(lf_scope *s, lf_groups *groups)
 
     if (!codes->is_used)
         add_witnesses(s, groups, witnesses);
-    lf_accumulate(s, groups->executor, codes->slots, codes->slot_count,
-                  LF_ITEMS(groups->terms, lf_cell_term *), LF_ITEM_COUNT(groups->terms, void *));
+    lf_accumulate_by_keys(s, groups->executor, codes, groups->wanted,
+                          LF_ITEMS(groups->terms, lf_cell_term *),
+                          LF_ITEM_COUNT(groups->terms, void *));
     groups->terms.size = 0;
     for (size_t i = 0; i < 2 && witnesses[i]; i++) {
         lf_node *has_rows = lf_groups_validity(s, groups, witnesses[i]);

@@ -1,5 +1,6 @@
 #include "sinks/group/hash_table.h"
 
+#include "core/inner_scope.h"
 #include "ops/probe.h"
 #include "ops/shorthand.h"
 #include "plan/cpu_executor.h"
@@ -62,18 +63,41 @@ lf_node *lf_hash_table_find(lf_scope *s, const lf_hash_table *table, lf_node *ke
     return lf_node_probe(s, hashes_of(s, keys, table->seed), table->entries, table->slots);
 }
 
+/* A part is some adjacent buckets, and so some adjacent slots. */
+static const lf_parts *parts_of(lf_scope *s, lf_node *buckets, const lf_cell_term *counts)
+{
+    const unsigned shift = BUCKET_BITS - LF_PART_BITS;
+    lf_parts *parts = lf_scope_alloc(s, 1, sizeof *parts);
+
+    if (!parts)
+        return NULL;
+    parts->numbers = lf_node_with(s, buckets, LF_SHR, shift);
+    for (size_t i = 0; i < 1u << BUCKET_BITS; i++) {
+        const u64 count = ((const u64 *)lf_node_address(counts->cells))[i];
+
+        parts->counts[i >> shift] += count;
+        parts->rows += count;
+    }
+    return parts;
+}
+
 /* The highest of n distinct hashes is about 1 / n below the top of their range, however often each
- * repeats. The result is never below the number of buckets. */
-static uint64_t estimate_keys(lf_scope *s, lf_executor *e, lf_node *hashes, lf_node *wanted)
+ * repeats. The result is never below the number of buckets. If `parts` are asked for, the same pass
+ * sets those. */
+static uint64_t estimate_keys(lf_scope *s, lf_executor *e, lf_node *hashes, lf_node *wanted,
+                              const lf_parts **parts)
 {
     const uint32_t buckets = 1u << BUCKET_BITS;
     lf_node *bucket = lf_node_cast(s, lf_node_with(s, hashes, LF_SHR, 64 - BUCKET_BITS), LF_U32);
     lf_node *rest = lf_node_cast(s, lf_node_with(s, hashes, LF_SHR, 32 - BUCKET_BITS), LF_U32);
     lf_cell_term highest = {LF_CELL_MAX, rest, lf_range_of_type(LF_U32)};
+    lf_cell_term counts = {LF_CELL_SUM, lf_node_like(s, bucket, 1), {1, 1}};
     double gaps = 0;
 
-    lf_accumulate(s, e, lf_node_or_else(s, wanted, bucket, buckets), buckets,
-                  (lf_cell_term *[]){&highest}, 1);
+    bucket = lf_node_or_else(s, wanted, bucket, buckets);
+    lf_accumulate(s, e, bucket, buckets, (lf_cell_term *[]){&highest, &counts}, parts ? 2 : 1);
+    if (parts)
+        *parts = parts_of(s, bucket, &counts);
     for (size_t i = 0; lf_ok(s) && i < buckets; i++)
         gaps += 1 - (double)((const u64 *)lf_node_address(highest.cells))[i] * 0x1p-32;
     return lf_ok(s) ? (uint64_t)((double)buckets * buckets / gaps) : 0;
@@ -159,17 +183,22 @@ static lf_buffer *plan_insertion(lf_scope *s, lf_plan *plan, const lf_sink_job *
 }
 
 /* Inserts the keys. Returns false if some key found no free slot. */
-static bool fill(lf_scope *s, lf_executor *e, const lf_hash_table *table, lf_node *keys,
+static bool fill(lf_scope *s, const lf_executor *e, const lf_hash_table *table, lf_node *keys,
                  lf_node *wanted)
 {
     const lf_probe_args args = {(u64 *)table->entries->data, table->slots};
-    lf_node *const trees[] = {
-        hashes_of(s, keys, table->seed),
-        wanted ? wanted : lf_node_constant(s, LF_BOOL, (lf_scalar){{1}}, keys->is.length)};
+    lf_scope inner = lf_scope_inside(s);
+    lf_node *trees[] = {hashes_of(&inner, keys, table->seed), wanted};
+    const bool is_partitioned = table->parts && lf_outgrows_cache(e, table->entries->size) &&
+                                lf_partition_rows(&inner, e, table->parts, trees, 1, true);
     const lf_sink_job job = {plan_insertion, .trees = trees, 2,      .parameters = &args,
                              sizeof args,    table->entries, LF_HOST};
-    const lf_buffer *is_full = lf_run_job(s, e->context, &job, e->memo, e->stream);
+    const lf_buffer *is_full;
 
+    if (lf_ok(&inner) && (is_partitioned || !wanted))
+        trees[1] = lf_node_constant(&inner, LF_BOOL, (lf_scalar){{1}}, trees[0]->is.length);
+    is_full = lf_run_job(&inner, e->context, &job, is_partitioned ? NULL : e->memo, e->stream);
+    is_full = lf_scope_leave(s, &inner, is_full);
     return is_full && !*is_full->data;
 }
 
@@ -184,7 +213,8 @@ lf_hash_table lf_hash_table_of(lf_scope *s, lf_executor *e, lf_node *keys, lf_no
 
         table.seed = attempt * factors[1];
         if (count > LF_FEW_ROWS / 4) {
-            const uint64_t estimate = estimate_keys(s, e, hashes_of(s, keys, table.seed), wanted);
+            const uint64_t estimate = estimate_keys(s, e, hashes_of(s, keys, table.seed), wanted,
+                                                    e->context->gpu ? &table.parts : NULL);
 
             count = LF_MIN(count, estimate << attempt / 2);
         }

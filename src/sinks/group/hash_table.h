@@ -2,7 +2,7 @@
  * which keys there are, and is the same on every run and on both back ends. */
 #pragma once
 
-#include "sinks/group/executor.h"
+#include "sinks/group/partition.h"
 
 typedef struct lf_hash_table {
     lf_buffer *entries; /* on the context's device */
@@ -13,6 +13,9 @@ typedef struct lf_hash_table {
 
     uint32_t slots; /* about twice the keys */
     uint64_t seed;
+
+    /* The part of the table that each of its rows touches. NULL for few rows, and on the CPU. */
+    const lf_parts *parts;
 } lf_hash_table;
 
 /* A table of the `keys` in the rows that are `wanted`, which may be NULL. They are known to have at

@@ -4,7 +4,6 @@
 #include "ops/shorthand.h"
 #include "runtime/transfer.h"
 #include "sinks/group/dictionary.h"
-#include "sinks/group/hash_table.h"
 
 /* The slots that fit a GPU's shared memory, with a term or two. For more, it is worth a pass to
  * learn the true range of each key that has more than a few values. */
@@ -271,8 +270,11 @@ lf_key_codes lf_encode_keys(lf_scope *s, lf_executor *e, const lf_group_key *key
         all = packed(s, e, all);
     if (all && lf_ok(s))
         codes = (lf_key_codes){all->tree, (uint32_t)all->highest + 1, .code = all};
-    if (all && lf_ok(s) && all->form == HASHED)
+    if (all && lf_ok(s) && all->form == HASHED) {
         codes.is_used = lf_node_with(s, all->table.column, LF_NE, 0);
+        codes.table = &all->table;
+        codes.hashed = lf_node_cast(s, all->parts[0]->tree, LF_U64);
+    }
     codes.slots = lf_node_or_else(s, wanted, codes.slots, codes.slot_count);
     return codes;
 }

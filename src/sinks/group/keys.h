@@ -6,7 +6,7 @@
  * runs inside the kernel that accumulates, and none of it can take two keys for one. */
 #pragma once
 
-#include "sinks/group/executor.h"
+#include "sinks/group/hash_table.h"
 
 /* Any type can be a key unless it nests. */
 static inline bool lf_can_group_by(const lf_type *type)
@@ -25,6 +25,10 @@ typedef struct lf_key_codes {
 
     /* Whether a row has each slot, and false for one more. NULL if that is not known. */
     lf_node *is_used;
+
+    /* If the slots are those of a hash table, these are that table and the u64 keys to find. */
+    const lf_hash_table *table;
+    lf_node *hashed;
 
     const struct lf_code *code; /* It tells lf_decode_keys how to get the keys back. */
 } lf_key_codes;
