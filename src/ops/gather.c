@@ -83,7 +83,7 @@ static void bind_transient(const lf_node_spec *node, uint64_t row, const void *c
     *(lf_gather_args *)args = (lf_gather_args){node->buffer->data, node->value.words[0]};
 }
 
-static const lf_op transient = {
+const lf_op lf_op_gather_transient = {
     .name = "Gather",
     .header = "ops/gather.cuh",
     LF_OP_ARGS(lf_gather_args),
@@ -97,7 +97,7 @@ lf_node *lf_node_gather_transient(lf_scope *s, lf_node *codes, const lf_node *va
 {
     if (!lf_ok(s))
         return NULL;
-    return lf_node_new(s, &(lf_node_spec){&transient,
+    return lf_node_new(s, &(lf_node_spec){&lf_op_gather_transient,
                                           values->is.type,
                                           codes->is.length,
                                           1,

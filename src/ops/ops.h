@@ -84,6 +84,7 @@ lf_node *lf_node_gather(lf_scope *s, lf_node *codes, lf_node *values);
 /* Like lf_node_gather, for u32 codes and for stored values that one call has made, such as the mean
  * of each group. A plan that is kept for later calls runs over the values of each of those. */
 lf_node *lf_node_gather_transient(lf_scope *s, lf_node *codes, const lf_node *values);
+extern const lf_op lf_op_gather_transient;
 
 /* The u32 slot of each u64 hash in a table of `slots` slots, or `slots` if it is not there. See
  * ops/probe.h. */

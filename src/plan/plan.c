@@ -88,6 +88,15 @@ lf_array *lf_plan_input(lf_scope *s, lf_plan *plan, lf_array *array)
     return lf_plan_keep(s, plan, lf_move_array(s, plan->context, array, plan->context->device));
 }
 
+void lf_plan_input_trees(lf_scope *s, lf_plan *plan, lf_node **trees, size_t count)
+{
+    if (lf_ok(s))
+        lf_move_trees(s, plan->context, trees, count);
+    for (size_t i = 0; lf_ok(s) && i < count; i++)
+        if (trees[i])
+            lf_plan_keep(s, plan, trees[i]);
+}
+
 static lf_buffer *allocate(lf_scope *s, lf_plan *plan, lf_plan_measure use, uint64_t bytes)
 {
     const uint64_t limit = plan->context->options.max_decoded_bytes;

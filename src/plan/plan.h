@@ -56,6 +56,9 @@ void *lf_plan_keep(lf_scope *s, lf_plan *plan, const void *object);
 /* `array` on the plan's device, kept. Plan only with trees that came through here. */
 lf_array *lf_plan_input(lf_scope *s, lf_plan *plan, lf_array *array);
 
+/* Replaces `trees`, some of which may be NULL, by such inputs. */
+void lf_plan_input_trees(lf_scope *s, lf_plan *plan, lf_node **trees, size_t count);
+
 /* Memory on the plan's device, not zeroed and aligned to 64 bytes: for the plan's own use, and for
  * a result. Both count toward the context's max_decoded_bytes. */
 void *lf_plan_scratch(lf_scope *s, lf_plan *plan, uint64_t bytes);

@@ -164,18 +164,21 @@ static kept_plan *build(lf_scope *s, lf_context *context, const lf_sink_job *job
     return lf_plan_seal(s, kept->plan) ? kept : NULL;
 }
 
-/* A copy of host memory would go stale, and the caller's allocator may be gone before the table. */
+/* A copy of a GPU's memory would go stale, and the caller's allocator may be gone before the table.
+ */
 static bool can_keep(const lf_context *context, const lf_sink_job *job)
 {
     for (lf_node *const *tree = job->trees; tree < job->trees + job->count; tree++)
-        if (*tree && (context->gpu ? (*tree)->on_host : (*tree)->device != LF_HOST))
+        if (*tree && !context->gpu && (*tree)->device != LF_HOST)
             return false;
     return !context->options.allocate;
 }
 
 static uint64_t scratch_of(const kept_plan *kept)
 {
-    return kept ? kept->plan->measures[LF_PLAN_SCRATCH_BYTES] : 0;
+    return kept ? kept->plan->measures[LF_PLAN_SCRATCH_BYTES] +
+                      kept->plan->measures[LF_PLAN_RESULT_BYTES]
+                : 0;
 }
 
 /* Empties the cache if its plans have more scratch than `budget`. Those that are still wanted are
@@ -229,21 +232,33 @@ static bool run_again(lf_scope *s, plan_cache *plans, const lf_sink_job *job,
     return kept || !lf_ok(s);
 }
 
+/* The tables last as long as the scope. */
+static void store_tables(lf_scope *s, lf_context *context, lf_template *template, lf_stream stream)
+{
+    lf_plan *plan = lf_plan_once(s, context, stream);
+
+    lf_template_store_tables(s, template, plan);
+    if (lf_plan_seal(s, plan) && plan->steps.size)
+        lf_plan_execute(s, plan, stream);
+}
+
 static lf_buffer *run_job(lf_scope *s, lf_context *context, const lf_sink_job *job,
                           const lf_memo *memo, lf_stream stream)
 {
     lf_template *template = lf_ok(s) && memo && can_keep(context, job)
-                                ? lf_template_of(s, job->trees, job->count)
+                                ? lf_template_of(s, job->trees, job->count, context->gpu)
                                 : NULL;
     lf_buffer *answers;
     kept_plan *kept;
     plan_cache *plans;
 
-    if (!template || template->chunks < LEAST_CHUNKS) {
+    if (!template || !template->is_reusable || template->chunks < LEAST_CHUNKS) {
         const lf_bytes arguments = {(char *)job->parameters};
 
         return run(s, build(s, context, job, NULL, stream), job, &arguments, stream);
     }
+    if (template->lookups.size)
+        store_tables(s, context, template, stream);
     lf_bytes_add(s, &template->key, (uintptr_t[]){(uintptr_t)context, (uintptr_t)job->plan},
                  2 * sizeof(uintptr_t));
     if (job->key)
@@ -267,27 +282,4 @@ lf_buffer *lf_run_job(lf_scope *s, lf_context *context, const lf_sink_job *job, 
     lf_scope inner = lf_scope_inside(s);
 
     return lf_scope_leave(s, &inner, run_job(&inner, context, job, memo, stream));
-}
-
-/* Moved as one table, they go on sharing what they share. */
-void lf_plan_input_trees(lf_scope *s, lf_plan *plan, lf_node **trees, size_t count)
-{
-    const char **names = lf_scope_alloc(s, count, sizeof(void *));
-    lf_array **columns = lf_scope_alloc(s, count, sizeof(void *));
-    const lf_array *moved;
-    uint64_t rows = 0;
-    size_t given = 0;
-
-    for (size_t i = 0; lf_ok(s) && i < count; i++) {
-        if (trees[i]) {
-            rows = trees[i]->is.length;
-            names[given] = "";
-            columns[given++] = lf_make_numbers(s, trees[i], NULL);
-        }
-    }
-    moved = lf_plan_input(s, plan, lf_make_struct(s, names, columns, given, rows, NULL));
-    given = 0;
-    for (size_t i = 0; moved && i < count; i++)
-        if (trees[i])
-            trees[i] = moved->children[given++]->values;
 }

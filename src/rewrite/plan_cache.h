@@ -34,6 +34,3 @@ struct lf_sink_job {
  * many chunks. A later job that differs only in its literals and parameters runs it again. */
 lf_buffer *lf_run_job(lf_scope *s, lf_context *context, const lf_sink_job *job, const lf_memo *memo,
                       lf_stream stream);
-
-/* Replaces `trees`, some of which may be NULL, by inputs of the plan. See lf_plan_input. */
-void lf_plan_input_trees(lf_scope *s, lf_plan *plan, lf_node **trees, size_t count);

@@ -131,6 +131,12 @@ static void download(lf_scope *s, move *m, lf_buffer *const *buffers, size_t cou
     }
 }
 
+static void copy_buffers(lf_scope *s, move *m)
+{
+    (m->to == LF_HOST ? download : upload)(s, m, LF_ITEMS(*m->buffers, lf_buffer *),
+                                           LF_ITEM_COUNT(*m->buffers, void *));
+}
+
 static bool is_wholly_on(const lf_array *array, lf_device device)
 {
     return (array->device == device || array->device == LF_HOST) &&
@@ -145,13 +151,30 @@ lf_array *lf_move_array(lf_scope *s, lf_context *context, lf_array *array, lf_de
         return lf_ok(s) ? array : NULL;
     m.buffers = lf_bytes_new(s);
     if (lf_map_trees(s, array, collect, &m) && m.buffers->size) {
-        (device == LF_HOST ? download : upload)(s, &m, LF_ITEMS(*m.buffers, lf_buffer *),
-                                                LF_ITEM_COUNT(*m.buffers, void *));
+        copy_buffers(s, &m);
         array = lf_map_trees(s, array, rebuild, &m);
     }
     lf_map_free(&m.seen);
     lf_map_free(&m.copies);
     return lf_ok(s) ? array : NULL;
+}
+
+void lf_move_trees(lf_scope *s, lf_context *context, lf_node **trees, size_t count)
+{
+    lf_bytes buffers = {0};
+    move m = {.context = context, .to = context->device, .buffers = &buffers};
+
+    for (size_t i = 0; lf_ok(s) && i < count; i++)
+        if (trees[i])
+            collect(s, &m, trees[i]);
+    if (lf_ok(s) && buffers.size)
+        copy_buffers(s, &m);
+    for (size_t i = 0; lf_ok(s) && buffers.size && i < count; i++)
+        if (trees[i])
+            trees[i] = rebuild(s, &m, trees[i]);
+    lf_bytes_free(&buffers);
+    lf_map_free(&m.seen);
+    lf_map_free(&m.copies);
 }
 
 lf_bytes *lf_buffers_of(lf_scope *s, lf_array *array)

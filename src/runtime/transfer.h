@@ -22,5 +22,9 @@ bool lf_copy_to_host(lf_scope *s, lf_context *context, void *to, const void *fro
 /* `array` with all its buffers on `device`, which is LF_HOST or the context's. */
 lf_array *lf_move_array(lf_scope *s, lf_context *context, lf_array *array, lf_device device);
 
+/* Replaces `trees`, some of which may be NULL, by such trees on the context's device. They go on
+ * sharing what they share. */
+void lf_move_trees(lf_scope *s, lf_context *context, lf_node **trees, size_t count);
+
 /* The distinct lf_buffer pointers under `array`. */
 lf_bytes *lf_buffers_of(lf_scope *s, lf_array *array);

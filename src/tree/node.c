@@ -44,6 +44,7 @@ lf_node *lf_node_new(lf_scope *s, const lf_node_spec *spec)
         return NULL;
     node->is = *spec;
     node->is.children = children = (lf_node **)(node + 1);
+    node->is.is_transient |= spec->op->rebinds;
     node->starts = start_count ? (uint64_t *)(children + count) : NULL;
     lf_retain(spec->source);
     lf_retain(spec->message);
@@ -55,6 +56,7 @@ lf_node *lf_node_new(lf_scope *s, const lf_node_spec *spec)
 
         node->depth = LF_MAX(node->depth, child->depth + 1);
         node->stage = LF_MAX(node->stage, child->stage + decoded_first);
+        node->is.is_transient |= child->is.is_transient;
         add_place(s, node, child->on_host, child->device);
         if (node->starts)
             node->starts[i + 1] = node->starts[i] + child->is.length;

@@ -32,6 +32,10 @@ typedef struct lf_node_spec {
     /* If set, each run reads the operation's arguments from here, and `value` means nothing. See
      * rewrite/template.h. */
     const void *arguments;
+
+    /* Its rows depend on what only this call has, such as the tables of a join. So do the tables
+     * that those rows are looked up in. lf_node_new sets this above all such nodes. */
+    bool is_transient;
 } lf_node_spec;
 
 struct lf_node {
