@@ -4,6 +4,8 @@
 #include "sinks/ordered/filter.h"
 
 #include "ops/shorthand.h"
+#include "rewrite/plan_cache.h"
+#include "rewrite/pushdown.h"
 #include "runtime/transfer.h"
 #include "sinks/decode/columns.h"
 #include "sinks/decode/decode.h"
@@ -139,7 +141,7 @@ static lf_array *filter_counted(lf_scope *s, lf_context *context, lf_array *arra
                                 lf_stream stream)
 {
     const counted *rows = arg;
-    lf_plan *plan = lf_plan_new(s, context);
+    lf_plan *plan = lf_plan_once(s, context, stream);
     lf_outputs outputs;
     filtering f = {&outputs, lf_bytes_new(s), .is_exact = true, .takes_later = true};
     lf_array *kept;
@@ -153,6 +155,13 @@ static lf_array *filter_counted(lf_scope *s, lf_context *context, lf_array *arra
                         LF_ITEM_COUNT(*f.stores, lf_store), outputs.job.capacity);
     lf_plan_execute(s, lf_outputs_close(s, &outputs, NULL, 0), stream);
     return take_rest(s, context, array, kept, stream);
+}
+
+static lf_array *flagged_numbers(lf_scope *s, lf_context *context, uint64_t length,
+                                 const counted *rows, lf_stream stream)
+{
+    return filter_counted(s, context, lf_make_numbers(s, lf_row_numbers(s, length), NULL), rows,
+                          stream);
 }
 
 static lf_array *look_up_or_filter(lf_scope *s, lf_context *context, lf_array *array,
@@ -183,8 +192,7 @@ static lf_array *filter_resident(lf_scope *s, lf_context *context, lf_array *arr
 
     if (lf_ok(s) && context->gpu && !array->on_host && has_many_chunks(array) &&
         rows.count <= array->length / ROWS_PER_LOOKUP)
-        rows.numbers = filter_counted(
-            s, context, lf_make_numbers(s, lf_row_numbers(s, array->length), NULL), &rows, stream);
+        rows.numbers = flagged_numbers(s, context, array->length, &rows, stream);
     return lf_by_columns(s, context, array, look_up_or_filter, &rows, stream);
 }
 
@@ -207,13 +215,67 @@ static counted count_flagged(lf_scope *s, lf_context *context, const lf_array *a
     return rows;
 }
 
+static lf_buffer *plan_flagging(lf_scope *s, lf_plan *plan, const lf_sink_job *job, lf_node **mask,
+                                const void *unused)
+{
+    lf_buffer *flags = lf_plan_buffer(s, plan, lf_flagged_bytes((*mask)->is.length));
+
+    if (*(const bool *)job->arg)
+        lf_push_down_trees(s, mask, 1, NULL);
+    lf_plan_input_trees(s, plan, mask, 1);
+    if (lf_ok(s))
+        lf_plan_flags_into(s, plan, *mask, flags->data);
+    return flags;
+}
+
+static counted flag_now(lf_scope *s, lf_context *context, lf_node *mask, bool pushes_down,
+                        const lf_memo *memo, lf_stream stream)
+{
+    const lf_sink_job job = {plan_flagging, &pushes_down, &mask, 1,
+                             .answers_on = lf_ok(s) ? context->device : LF_HOST};
+    const lf_buffer *flags = lf_ok(s) ? lf_run_job(s, context, &job, memo, stream) : NULL;
+    counted rows = {0};
+
+    if (flags)
+        rows.flagged = lf_flagged_at(s, flags->device, flags->data, mask->is.length);
+    if (lf_ok(s) && context->gpu)
+        lf_copy_to_host(s, context, &rows.count, lf_node_address(rows.flagged.count),
+                        sizeof rows.count);
+    else if (lf_ok(s))
+        rows.count = *(const uint64_t *)lf_node_address(rows.flagged.count);
+    return rows;
+}
+
 lf_array *lf_filter_now(lf_scope *s, lf_context *context, lf_array *array, lf_node *mask,
                         lf_stream stream)
 {
-    const counted rows = count_flagged(s, context, array, lf_make_numbers(s, mask, NULL),
-                                       &(lf_compact_options){0}, stream);
+    const counted rows = flag_now(s, context, mask, false, NULL, stream);
 
     return filter_counted(s, context, array, &rows, stream);
+}
+
+/* Whether a column is gathered by a join. Its bytecode could not be kept. */
+static bool has_transient_column(const lf_array *table)
+{
+    for (size_t i = 0; i < table->child_count; i++)
+        if (table->children[i]->values && table->children[i]->values->is.is_transient)
+            return true;
+    return false;
+}
+
+lf_array *lf_filter_table(lf_scope *s, lf_context *context, lf_array *table, lf_node *mask,
+                          const lf_memo *memo, lf_stream stream)
+{
+    enum { ROWS_PER_LOOKUP = 12 }; /* Compacting would first have to plan all chunks. */
+    const counted rows = flag_now(s, context, mask, true, memo, stream);
+    lf_array *numbers;
+
+    if (!lf_ok(s) || !memo || !context->gpu || table->on_host || !has_many_chunks(table) ||
+        has_transient_column(table) || rows.count > table->length / ROWS_PER_LOOKUP)
+        return filter_counted(s, context, table, &rows, stream);
+    numbers = flagged_numbers(s, context, table->length, &rows, stream);
+    lf_keeps_all_bytecode(s, context, table);
+    return lf_gather_now(s, context, table, numbers, stream);
 }
 
 lf_status lf_prepare_filter(lf_context *context, lf_array *array, lf_array *mask,

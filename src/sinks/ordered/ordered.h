@@ -72,6 +72,11 @@ typedef struct lf_flagged {
 /* Flags the rows where `mask` holds, up to `input_count`, which may be NULL. */
 lf_flagged lf_plan_flags(lf_scope *s, lf_plan *plan, lf_node *mask, lf_node *input_count);
 
+/* The same in steps, for flags that are copied: their size, writing them, and reading a copy. */
+uint64_t lf_flagged_bytes(uint64_t rows);
+void lf_plan_flags_into(lf_scope *s, lf_plan *plan, lf_node *mask, void *memory);
+lf_flagged lf_flagged_at(lf_scope *s, lf_device device, const void *memory, uint64_t rows);
+
 /* Has the first `capacity` flagged rows of each tree, none boolean, written to its target. Parts of
  * them with no flag are not evaluated. */
 void lf_plan_compact(lf_scope *s, lf_plan *plan, const lf_flagged *flagged, const lf_store *stores,

@@ -1,13 +1,18 @@
 #include "sinks/aggregate/guard.h"
 #include "sinks/ordered/ordered.h"
 
+static lf_node *node_at(lf_scope *s, lf_device device, lf_ptype type, const void *data,
+                        uint64_t rows)
+{
+    const lf_memory memory = {data, lf_ptype_bytes(type, rows), device};
+
+    return lf_node_plain(s, type, lf_buffer_wrap(s, memory), rows);
+}
+
 lf_node *lf_node_over(lf_scope *s, const lf_plan *plan, lf_ptype type, const void *data,
                       uint64_t rows)
 {
-    const lf_memory memory = {data, lf_ptype_bytes(type, rows),
-                              lf_ok(s) ? plan->context->device : LF_HOST};
-
-    return lf_node_plain(s, type, lf_buffer_wrap(s, memory), rows);
+    return node_at(s, lf_ok(s) ? plan->context->device : LF_HOST, type, data, rows);
 }
 
 lf_node *lf_node_below(lf_scope *s, lf_node *count, uint64_t rows)
@@ -47,19 +52,30 @@ static lf_node *count_ones(lf_scope *s, lf_node *x)
 }
 
 /* The bitmap ends with a word of no rows, so that the last of the ranks is the count. */
-lf_flagged lf_plan_flags(lf_scope *s, lf_plan *plan, lf_node *mask, lf_node *input_count)
+static uint64_t words_for(uint64_t rows)
 {
-    const uint64_t rows = lf_ok(s) ? mask->is.length : 0, words = rows / 64 + 2;
-    u64 *bits = lf_plan_scratch(s, plan, words * 8), *before = lf_plan_scratch(s, plan, words * 8);
+    return rows / 64 + 2;
+}
 
-    if (!lf_ok(s))
-        return (lf_flagged){0};
-    if (input_count) {
-        lf_node *live = lf_node_below(s, input_count, rows);
+uint64_t lf_flagged_bytes(uint64_t rows)
+{
+    return 2 * lf_round_up(words_for(rows) * 8, 64);
+}
 
-        lf_guard_faults(s, &mask, 1, live);
-        mask = lf_node_binary(s, LF_AND, mask, live);
-    }
+lf_flagged lf_flagged_at(lf_scope *s, lf_device device, const void *memory, uint64_t rows)
+{
+    const u64 *bits = memory, *before = bits + lf_flagged_bytes(rows) / 16;
+
+    return (lf_flagged){{bits, before},
+                        node_at(s, device, LF_BOOL, bits, rows),
+                        node_at(s, device, LF_U64, before + words_for(rows) - 1, 1)};
+}
+
+void lf_plan_flags_into(lf_scope *s, lf_plan *plan, lf_node *mask, void *memory)
+{
+    const uint64_t rows = mask->is.length, words = words_for(rows);
+    u64 *bits = memory, *before = bits + lf_flagged_bytes(rows) / 16;
+
     lf_plan_clear(s, plan, bits + words - 2, 16);
     lf_plan_store(s, plan, mask, bits);
     lf_plan_ordered(
@@ -70,9 +86,23 @@ lf_flagged lf_plan_flags(lf_scope *s, lf_plan *plan, lf_node *mask, lf_node *inp
                       .fold = lf_run_fold_named("sum", "small"),
                       .is_exclusive = true,
                       .capacity = words});
-    return (lf_flagged){{bits, before},
-                        lf_node_over(s, plan, LF_BOOL, bits, rows),
-                        lf_node_over(s, plan, LF_U64, before + words - 1, 1)};
+}
+
+lf_flagged lf_plan_flags(lf_scope *s, lf_plan *plan, lf_node *mask, lf_node *input_count)
+{
+    const uint64_t rows = lf_ok(s) ? mask->is.length : 0;
+    void *memory = lf_plan_scratch(s, plan, lf_flagged_bytes(rows));
+
+    if (lf_ok(s) && input_count) {
+        lf_node *live = lf_node_below(s, input_count, rows);
+
+        lf_guard_faults(s, &mask, 1, live);
+        mask = lf_node_binary(s, LF_AND, mask, live);
+    }
+    if (!lf_ok(s))
+        return (lf_flagged){0};
+    lf_plan_flags_into(s, plan, mask, memory);
+    return lf_flagged_at(s, plan->context->device, memory, rows);
 }
 
 void lf_plan_count(lf_scope *s, lf_plan *plan, const lf_flagged *flagged, uint64_t most,

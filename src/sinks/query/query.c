@@ -160,7 +160,7 @@ static lf_array *answer_of(lf_scope *s, lf_executor *e, const lf_statement *stat
         groups = table_of(s, e, &again);
     }
     return lf_project(s, context_for(s, e, groups), &statement->bound.output, groups,
-                      statement->offset, lf_statement_reach(statement), e->stream);
+                      statement->offset, lf_statement_reach(statement), NULL, e->stream);
 }
 
 /* The answer, or a partial result, from the grouping that is the first step. */
@@ -184,8 +184,9 @@ static lf_array *rows_of(lf_scope *s, const lf_executor *e, const lf_statement *
 {
     const uint64_t end = lf_statement_reach(statement);
 
-    return is_partial ? lf_choose_rows(s, e->context, rows, table, 0, end, e->stream)
-                      : lf_project(s, e->context, rows, table, statement->offset, end, e->stream);
+    return is_partial
+               ? lf_choose_rows(s, e->context, rows, table, 0, end, e->stream)
+               : lf_project(s, e->context, rows, table, statement->offset, end, e->memo, e->stream);
 }
 
 lf_array *lf_statement_run(lf_scope *s, lf_executor *e, const lf_statement *statement,

@@ -85,6 +85,6 @@ lf_grouping lf_unpack_states(lf_scope *s, const lf_statement *statement, lf_arra
 lf_array *lf_choose_rows(lf_scope *s, lf_context *context, const lf_result_rows *rows,
                          lf_array *table, uint64_t first, uint64_t end, lf_stream stream);
 
-/* Computes the items of the list. */
+/* Computes the items of the list. `memo` may be NULL; see lf_filter_table. */
 lf_array *lf_project(lf_scope *s, lf_context *context, const lf_result_rows *rows, lf_array *table,
-                     uint64_t first, uint64_t end, lf_stream stream);
+                     uint64_t first, uint64_t end, const lf_memo *memo, lf_stream stream);

@@ -1,5 +1,6 @@
 /* Rows are chosen by their numbers, so the list is computed only for those that are kept. */
 #include "ops/shorthand.h"
+#include "rewrite/pushdown.h"
 #include "sinks/decode/decode.h"
 #include "sinks/ordered/filter.h"
 #include "sinks/query/query.h"
@@ -82,17 +83,18 @@ static bool is_flat(const lf_array *table)
 /* Applies the condition, the order and the range to `columns`, and sets *is_decoded to whether the
  * result is decoded. */
 static lf_array *choose(lf_scope *s, lf_context *context, const lf_result_rows *rows,
-                        lf_array *table, lf_array *columns, lf_range range, lf_stream stream,
-                        bool *is_decoded)
+                        lf_array *table, lf_array *columns, lf_range range, const lf_memo *memo,
+                        lf_stream stream, bool *is_decoded)
 {
-    lf_node *mask = rows->condition ? lf_expr_condition(s, rows->condition, table) : NULL;
+    lf_node *mask = rows->condition ? lf_expr_truth(s, rows->condition, table) : NULL;
     lf_array *numbers;
 
     *is_decoded = lf_ok(s) && (mask || rows->order_count) && is_flat(columns);
     if (!lf_ok(s) || (!mask && !rows->order_count))
         return cut(s, columns, range.first, range.end);
     if (!rows->order_count && range.first == 0 && range.end >= table->length)
-        return lf_filter_now(s, context, columns, mask, stream);
+        return lf_filter_table(s, context, columns, mask, memo, stream);
+    lf_push_down_trees(s, &mask, 1, NULL);
     numbers = numbers_of(s, context, rows, table, mask, range.end, stream);
     return lf_take_now(s, context, columns, cut(s, numbers, range.first, range.end), stream);
 }
@@ -105,12 +107,12 @@ lf_array *lf_choose_rows(lf_scope *s, lf_context *context, const lf_result_rows 
     if (!lf_ok(s))
         return NULL;
     table = choose(s, context, rows, table, columns_of(s, rows, table, true),
-                   (lf_range){first, end}, stream, &is_decoded);
+                   (lf_range){first, end}, NULL, stream, &is_decoded);
     return is_decoded ? table : lf_decode_now(s, context, table, stream);
 }
 
 lf_array *lf_project(lf_scope *s, lf_context *context, const lf_result_rows *rows, lf_array *table,
-                     uint64_t first, uint64_t end, lf_stream stream)
+                     uint64_t first, uint64_t end, const lf_memo *memo, lf_stream stream)
 {
     const char **names = lf_scope_alloc(s, rows->item_count, sizeof(void *));
     lf_array **items = lf_scope_alloc(s, rows->item_count, sizeof(void *));
@@ -119,7 +121,7 @@ lf_array *lf_project(lf_scope *s, lf_context *context, const lf_result_rows *row
     if (!lf_ok(s))
         return NULL;
     table = choose(s, context, rows, table, columns_of(s, rows, table, false),
-                   (lf_range){first, end}, stream, &is_decoded);
+                   (lf_range){first, end}, memo, stream, &is_decoded);
     for (size_t i = 0; lf_ok(s) && i < rows->item_count; i++) {
         names[i] = rows->items[i].name;
         items[i] = lf_expr_lower(s, rows->items[i].expr, table);
