@@ -63,14 +63,20 @@ bool *lf_statement_columns(lf_scope *s, const lf_statement *statement)
     return lf_ok(s) ? used : NULL;
 }
 
-/* Whether a row of `tree` takes long, as when it compares strings. One chunk stands for all. */
-static bool is_costly(const lf_node *tree, size_t *operations)
+/* Whether a row of `tree` takes long, as when it compares strings. One chunk stands for all. The
+ * lookups of joins do not count, since each pass needs them for the right columns anyway. */
+static bool is_costly(lf_scope *s, const lf_node *tree, lf_map *seen, size_t *operations)
 {
     const size_t inputs = tree->is.op == &lf_op_concat ? 1 : tree->is.input_count;
-    bool costly = tree->is.op->divergent || ++*operations > MOST_CHEAP_OPERATIONS;
+    lf_map_value *visits = lf_map_at(s, seen, tree, 0);
+    bool costly;
 
+    if (!visits || visits->number++)
+        return false;
+    *operations += !tree->is.is_transient;
+    costly = tree->is.op->divergent || *operations > MOST_CHEAP_OPERATIONS;
     for (size_t i = 0; !costly && i < inputs; i++)
-        costly = is_costly(tree->is.children[i], operations);
+        costly = is_costly(s, tree->is.children[i], seen, operations);
     return costly;
 }
 
@@ -78,11 +84,14 @@ static bool is_costly(const lf_node *tree, size_t *operations)
 static lf_node *wanted_rows(lf_scope *s, lf_executor *e, const lf_group_step *step, lf_array *table)
 {
     lf_node *wanted = step->condition ? lf_expr_truth(s, step->condition, table) : NULL;
-    bool is_one_pass = step->key_count == 0;
+    bool is_one_pass = step->key_count == 0, is_stored;
+    lf_map seen = {0};
 
     for (size_t i = 0; i < step->call_count; i++)
         is_one_pass = is_one_pass && step->calls[i].kind <= LF_CALL_MEAN;
-    if (!e || !wanted || is_one_pass || !is_costly(wanted, &(size_t){0}))
+    is_stored = e && wanted && !is_one_pass && is_costly(s, wanted, &seen, &(size_t){0});
+    lf_map_free(&seen);
+    if (!is_stored)
         return wanted;
     e->memo = NULL;
     return lf_stored_tree(s, e, lf_expr_condition(s, step->condition, table));
