@@ -378,3 +378,24 @@ lf_node *lf_node_narrowed(lf_scope *s, lf_node *node, size_t least)
     lf_ranges_forget(&ranges);
     return node;
 }
+
+bool lf_counts_up(const lf_node *node, lf_bounds *range)
+{
+    const lf_node_spec *is = &node->is;
+    lf_bounds part;
+
+    if (!is_computable(is->type) || is->length == 0)
+        return false;
+    if (is->op == &lf_op_sequence && is->param == 1)
+        range->low = lf_scalar_integer(is->type, &is->value);
+    else if ((is->op == &lf_op_cast || is->op == &lf_op_view || is->op == &lf_op_concat) &&
+             lf_counts_up(is->children[0], &part))
+        range->low = part.low + (is->op == &lf_op_view ? is->offset : 0);
+    else
+        return false;
+    for (size_t i = 1; is->op == &lf_op_concat && i < is->input_count; i++)
+        if (!lf_counts_up(is->children[i], &part) || part.low != range->low + node->starts[i])
+            return false;
+    range->high = range->low + is->length - 1;
+    return lf_range_holds(lf_range_of_type(is->type), *range);
+}

@@ -50,3 +50,7 @@ lf_node *lf_unwidened(lf_ranges *ranges, lf_node *node);
  * its tree proves to hold them; `node` itself if there is none narrower. A decimal column is an
  * i128 that seldom needs more than 32 bits, so a sink that computes on one asks for this first. */
 lf_node *lf_node_narrowed(lf_scope *s, lf_node *node, size_t least);
+
+/* Whether the tree shows that each row of some integers is 1 more than the one before. If so, this
+ * sets *range to their first and their last. */
+bool lf_counts_up(const lf_node *node, lf_bounds *range);

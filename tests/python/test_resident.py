@@ -108,6 +108,57 @@ def test_groupings_and_orders_that_differ_in_their_literals(source, table):
             assert_as_duckdb(connection, table.query(**query), query)
 
 
+JOINS = [
+    ("select", "sum(weight), count(*)", "mode = '{mode}' and name like '%{c}'"),
+    ("group_by", "name, sum(weight * runs)", "mode != '{mode}'"),
+    ("group_by", "mode, sum(name like '%{c}'), min(name)", "packed > {c}"),
+    ("order_by", "packed, runs, mode, weight", "mode = '{mode}' and runs > {c}"),
+]
+
+
+@pytest.mark.parametrize("keys", [np.arange, lambda n: np.arange(n)[::-1] * 3])
+def test_joins_with_one_table_after_another(source, table, keys):
+    """The plans that the left table keeps must read each call's own right table."""
+    rng, connection = random.Random(3), connect(source)
+    connection.execute("alter table t rename to whole")
+    for clause, select, where in JOINS:
+        for count in 40, 300, 40:
+            names = [f"name {rng.randrange(9)}" for _ in range(count)]
+            weights = [rng.randrange(100) for _ in names]
+            right = pa.table({"key": keys(count), "name": names, "weight": weights})
+            connection.register("other", right)
+            connection.execute("create or replace view t as from whole join other on packed = key")
+            values = {"mode": rng.choice(["AIR", "RAIL"]), "c": rng.randrange(9)}
+            query = {"select": select.format(**values), "where": where.format(**values)}
+            query |= {"group_by": "1", "order_by": "1"} if clause == "group_by" else {}
+            joined = table.join(lf.Table(right).to(DEVICE), "packed = key")
+            assert_as_duckdb(connection, joined.query(**query), query)
+
+
+@pytest.mark.parametrize("how", ["inner", "left", "semi", "anti"])
+def test_joins_with_one_resident_right_table(source, tmp_path, how):
+    """Its keys count up by one in `id`, which its encoding shows, and by three in `third`."""
+    rows = np.arange(ROWS)
+    right = pa.table({"id": rows - 20, "third": rows * 3, "tag": source["mode"], "n": rows % 11})
+    lf.write(right, tmp_path / "b.vortex", chunk_rows=CHUNK_ROWS)
+    resident, left = lf.load(tmp_path / "b.vortex", device=DEVICE), source.select(["runs", "gaps"])
+    connection = connect(left)
+    connection.execute("alter table t rename to whole")
+    connection.register("other", right)
+    query = {"select": "count(*), sum(runs)" + ", sum(n), max(tag)" * (how in ("inner", "left"))}
+    for on, first in [
+        ("runs = id", 0),
+        ("runs = id", 9),
+        ("gaps = id and tag = 'AIR'", 0),
+        ("runs = third and n > 2", 0),
+        ("runs = third and n > 7", 0),
+    ]:
+        other = f"(from other where id >= {first - 20})"
+        connection.execute(f"create or replace view t as from whole {how} join {other} on {on}")
+        joined = lf.Table(left).to(DEVICE).join(resident[first:] if first else resident, on, how)
+        assert_as_duckdb(connection, joined.query(**query), query)
+
+
 def test_threads_share_a_table(source, table):
     bounds = [*range(0, 2000, 50)] * 4
     with ThreadPoolExecutor(4) as pool:
@@ -158,6 +209,7 @@ def test_few_rows_of_many_chunks_are_looked_up(source, tmp_path):
     for bound in 1, 20:
         kept = source.filter(source["packed"].to_numpy() < bound)
         assert pa.table(lf.filter(table, f"packed < {bound}")).to_pydict() == kept.to_pydict()
+        assert pa.table(table.query("*", f"packed < {bound}")).to_pydict() == kept.to_pydict()
 
 
 def test_a_row_that_a_sparse_filter_drops_cannot_fail():
@@ -165,6 +217,7 @@ def test_a_row_that_a_sparse_filter_drops_cannot_fail():
     table = lf.Table(pa.table({"x": pa.chunked_array(chunks)})).to(DEVICE)
     both = lf.Table({"x": table["x"], "y": table.eval("div(1000, x)")})
     assert pa.table(lf.filter(both, "x = 100")).to_pydict() == {"x": [100], "y": [10]}
+    assert pa.table(both.query("*", "x = 100")).to_pydict() == {"x": [100], "y": [10]}
 
 
 @pytest.mark.parametrize("row", [lambda i: f"{i:x}" * (i % 3), lambda i: [i] * (i % 3)])
@@ -179,7 +232,7 @@ def test_the_sizes_of_many_rows_are_added_up_where_they_are(row):
 @pytest.mark.skipif(DEVICE != "cpu", reason="these run on a GPU already")
 @pytest.mark.skipif(not (BUILD / "emulate").exists(), reason="there is no emulator")
 def test_the_ways_that_only_a_gpu_takes():
-    chosen = "side_by_side or looked_up or sparse or added_up"
+    chosen = "side_by_side or looked_up or sparse or added_up or after_another"
     command = [BUILD / "emulate", sys.executable, "-m", "pytest", "-q", __file__, "-k", chosen]
     subprocess.run(command, env={**os.environ, "LANEFOLD_TEST_DEVICE": "cuda"}, check=True)
 

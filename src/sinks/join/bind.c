@@ -155,7 +155,7 @@ static void bind_join(lf_scope *s, lf_bound_join *join, const lf_type *left, con
     const lf_expr *const *terms = count ? LF_ITEMS(*list, const lf_expr *) : NULL;
     bool *shared = lf_scope_alloc(s, right->field_count, sizeof *shared);
 
-    *join = (lf_bound_join){given->kind, given->right,
+    *join = (lf_bound_join){given->kind, given->right, &given->right->memo,
                             lf_scope_alloc(s, count, sizeof(lf_join_key)), .left = left};
     for (size_t i = 0; lf_ok(s) && i < count; i++) {
         const lf_expr *column = shared_key(terms[i], left, right);

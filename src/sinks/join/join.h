@@ -4,6 +4,8 @@
  *     conditions.c  moves the terms of a condition to where they can first be tested
  *     keys.c        turns the keys of either side into one slot for each row
  *     build.c       makes the tables that lead from a slot to right rows, and stores their columns
+ *     scatter.c     writes each right row to its slot
+ *     tables.c      stores trees on the device
  *     probe.c       writes the trees that look left rows up in those
  *     size.c        refuses a result that would not fit
  *     query.c       runs a query over the result
@@ -32,11 +34,10 @@ typedef struct lf_payload {
 /* The tables are stored on the context's device. Those by slot have one more entry, which is 0. */
 typedef struct lf_build_side {
     lf_key_map keys;
-    lf_node
 
-        /* For semi and anti joins: whether each slot has rows. It is NULL if every slot that can be
-         * found has. */
-        *flags;
+    /* Whether each slot has rows, as u8. It is NULL if `rows` or `counts` tell, or if every slot
+     * that can be found has. */
+    lf_node *flags;
 
     /* For unique keys: the row of each slot, plus 1. It is NULL if each slot is its own row. */
     lf_node *rows;
@@ -49,7 +50,8 @@ typedef struct lf_build_side {
 
 typedef struct lf_bound_join {
     lf_join_kind kind;
-    lf_array *right; /* under the names that the conditions use */
+    lf_array *right;     /* under the names that the conditions use */
+    const lf_memo *memo; /* that of the right table as it was given */
     lf_join_key *keys;
     size_t key_count;
 
@@ -71,6 +73,7 @@ typedef struct lf_joins {
     const lf_type *left, *type; /* The fields of the result start with the left ones. */
     lf_bound_join *joins;
     size_t count;
+    bool is_left_in_memory; /* so that the ranges of the right keys prune no file */
 
     /* Set by lf_joins_build. Threads may then share it. */
     bool *used;               /* for each field of the result */

@@ -42,6 +42,7 @@ typedef struct coder {
     size_t next_step;
     lf_node *found;  /* the rows that may still match; NULL for all */
     lf_node *wanted; /* the rows whose answer matters; NULL for all */
+    uint64_t most_unmeasured;
 } coder;
 
 /* Some keys as one number, which is anything in the rows that are not found. */
@@ -111,6 +112,8 @@ static code code_of_integers(coder *c, lf_node *values, lf_bounds *range)
     if (!(values = lf_unwidened(c->e->ranges, values)))
         return (code){0};
     if (c->is_build)
+        own.range = lf_range_of(c->e->ranges, values);
+    if (c->is_build && (u128)own.range.high - (u128)own.range.low >= c->most_unmeasured)
         lf_measure_ranges(s, c->e, (lf_array *[]){lf_make_numbers(s, values, NULL)}, 1, c->found,
                           &own.range);
     own = take_step(c, own);
@@ -189,11 +192,12 @@ static const string_index *index_strings(coder *c, lf_array *strings, lf_node **
 static code code_of_strings(coder *c, lf_array *strings)
 {
     lf_scope *s = c->s;
-    lf_node *entries = NULL;
-    const step own =
-        take_step(c, (step){.strings = c->is_build ? index_strings(c, strings, &entries) : NULL});
     const lf_coded coded = c->is_build ? (lf_coded){0} : lf_as_coded(s, strings);
+    lf_node *entries = NULL;
+    step own;
 
+    c->e->memo = NULL;
+    own = take_step(c, (step){.strings = c->is_build ? index_strings(c, strings, &entries) : NULL});
     if (!lf_ok(s))
         return (code){0};
     if (!c->is_build) {
@@ -202,7 +206,6 @@ static code code_of_strings(coder *c, lf_array *strings)
                       : look_up(s, own.strings, strings);
         keep_found(c, lf_node_with(s, entries, LF_NE, 0));
     }
-    c->e->memo = NULL;
     return (code){entries, own.strings->strings->length};
 }
 
@@ -292,13 +295,36 @@ static lf_key_slots slots_of(const coder *c, const lf_key_map *map, code all)
 lf_key_slots lf_key_map_build(lf_scope *s, lf_executor *e, lf_key_map *map, lf_array *right,
                               lf_node *wanted)
 {
-    coder c = {s, e, map->steps = lf_bytes_new(s), true, .found = wanted, .wanted = wanted};
+    coder c = {s,
+               e,
+               map->steps = lf_bytes_new(s),
+               true,
+               .found = wanted,
+               .wanted = wanted,
+               map->most_unmeasured_slots};
     code all = code_of_keys(&c, map, right);
 
     if ((map->is_hashed = all.highest >= LF_MIN(map->most_dense_slots, INT32_MAX)))
         all = hashed(&c, all);
     map->slot_count = (uint32_t)all.highest + 1;
     return slots_of(&c, map, all);
+}
+
+bool lf_key_map_count_up(lf_scope *s, lf_key_map *map, lf_array *right)
+{
+    lf_join_key *key = map->keys;
+    lf_lowering *l = map->key_count == 1 && key->form == LF_KEY_EXACT
+                         ? lf_lowering_new(s, right, right->length)
+                         : NULL;
+    const lf_array *values = values_of(l, key->right);
+    const lf_node *integers =
+        values && !values->validity ? lf_comparable_values(l, values, key->type) : NULL;
+
+    if (!integers || !lf_counts_up(integers, &key->range))
+        return false;
+    map->slot_count = (uint32_t)right->length;
+    map->steps = lf_bytes_new(s);
+    return lf_bytes_add(s, map->steps, &(step){key->range}, sizeof(step));
 }
 
 lf_key_slots lf_key_map_probe(lf_scope *s, lf_executor *e, const lf_key_map *map, lf_array *left,

@@ -27,6 +27,8 @@ typedef struct lf_key_map {
     lf_join_key *keys;
     size_t key_count;
     uint64_t most_dense_slots;
+    uint64_t most_unmeasured_slots; /* A key whose encoding proves that it needs no more takes no
+                                       pass. */
 
     /* Set by lf_key_map_build */
     lf_bytes *steps;
@@ -45,19 +47,31 @@ typedef struct lf_key_slots {
 lf_key_slots lf_key_map_build(lf_scope *s, lf_executor *e, lf_key_map *map, lf_array *right,
                               lf_node *wanted);
 
+/* Takes the place of lf_key_map_build, with no pass, if the encoding shows that the keys count up
+ * by one. Each slot is then its own row. Returns false if it does not. */
+bool lf_key_map_count_up(lf_scope *s, lf_key_map *map, lf_array *right);
+
 /* Gives the slots of a left table, as trees. They mean nothing outside the `wanted` rows. */
 lf_key_slots lf_key_map_probe(lf_scope *s, lf_executor *e, const lf_key_map *map, lf_array *left,
                               lf_node *wanted);
 
-/* scatter.c */
+/* tables.c */
 
 /* `tree`, stored on the context's device. */
 lf_node *lf_device_table(lf_scope *s, lf_executor *e, lf_node *tree);
+
+/* Replaces each *trees[i] that is not NULL in that way. They share their launches and one wait. */
+void lf_device_tables(lf_scope *s, lf_executor *e, lf_node **const *trees, size_t count);
+
+/* scatter.c */
 
 /* For each of `slot_count` slots and one more, 1 plus the number of some row of the u32 `slots`
  * that has it, or else 0. Sets *repeats to whether any has several. */
 lf_node *lf_scatter_rows(lf_scope *s, lf_executor *e, lf_node *slots, uint32_t slot_count,
                          bool *repeats);
+
+/* For each of `slot_count` slots and one more, whether some row of `slots` has it, as u8. */
+lf_node *lf_scatter_flags(lf_scope *s, lf_executor *e, lf_node *slots, uint32_t slot_count);
 
 /* Gives the row that each entry of lf_scatter_rows names, or row 0 where it names none. */
 lf_node *lf_row_of_entry(lf_scope *s, lf_node *entries);

@@ -27,8 +27,7 @@ static lf_node *with_range(lf_scope *s, lf_node *values, lf_bounds range)
 }
 
 /* `matched` is NULL unless the other rows are to be null. */
-static lf_array *gathered(lf_scope *s, lf_executor *e, const lf_payload *payload, lf_node *rows,
-                          lf_node *matched)
+static lf_array *gathered(lf_scope *s, const lf_payload *payload, lf_node *rows, lf_node *matched)
 {
     lf_node *values = rows, *validity = matched;
 
@@ -41,7 +40,6 @@ static lf_array *gathered(lf_scope *s, lf_executor *e, const lf_payload *payload
     if (!payload->dictionary)
         return lf_make_column(s, payload->type, lf_node_cast(s, values, payload->type->ptype),
                               validity);
-    e->memo = NULL;
     return lf_make_gather(s, lf_make_numbers(s, values, validity), payload->dictionary);
 }
 
@@ -62,8 +60,8 @@ static lf_array *widened(lf_scope *s, const lf_array *table, const char *const *
     return lf_make_struct(s, all_names, all, own + count, table->length, NULL);
 }
 
-static lf_array *with_right_columns(lf_scope *s, lf_executor *e, const lf_bound_join *join,
-                                    lf_array *table, matches found)
+static lf_array *with_right_columns(lf_scope *s, const lf_bound_join *join, lf_array *table,
+                                    matches found)
 {
     const char **names = lf_scope_alloc(s, join->added_count, sizeof(void *));
     lf_array **columns = lf_scope_alloc(s, join->added_count, sizeof(void *));
@@ -72,20 +70,40 @@ static lf_array *with_right_columns(lf_scope *s, lf_executor *e, const lf_bound_
     for (size_t i = 0; lf_ok(s) && i < join->added_count; i++) {
         if (join->build.payloads[i].type) {
             names[count] = join->right->type->fields[join->added[i]].name;
-            columns[count++] = gathered(s, e, &join->build.payloads[i], found.rows,
+            columns[count++] = gathered(s, &join->build.payloads[i], found.rows,
                                         join->kind == LF_JOIN_LEFT ? found.matched : NULL);
         }
     }
     return widened(s, table, names, columns, count);
 }
 
+/* Rows that no table of the join gave still lead to right columns that only this call has. */
+static lf_node *as_transient(lf_scope *s, const lf_node *rows)
+{
+    lf_node_spec spec;
+
+    if (!lf_ok(s))
+        return NULL;
+    spec = rows->is;
+    spec.is_transient = true;
+    return lf_node_new(s, &spec);
+}
+
+static lf_node *is_matched(lf_scope *s, const lf_build_side *build, lf_key_slots keys)
+{
+    if (!build->flags)
+        return keys.found;
+    return lf_node_cast(s, lf_node_gather_transient(s, keys.slots, build->flags), LF_BOOL);
+}
+
 static matches match_unique(lf_scope *s, const lf_build_side *build, lf_key_slots keys)
 {
-    lf_node *entries;
+    lf_node *entries, *matched;
 
-    if (!build->rows)
-        return (matches){lf_node_with(s, keys.slots, LF_LEAST, build->keys.slot_count - 1),
-                         keys.found};
+    if (!build->rows) {
+        matched = is_matched(s, build, keys);
+        return (matches){as_transient(s, lf_node_or_else(s, matched, keys.slots, 0)), matched};
+    }
     entries = lf_node_gather_transient(s, keys.slots, build->rows);
     return (matches){lf_row_of_entry(s, entries), lf_node_with(s, entries, LF_NE, 0)};
 }
@@ -150,23 +168,23 @@ static void probe(lf_scope *s, lf_executor *e, const lf_bound_join *join, relati
     lf_key_slots keys = lf_key_map_probe(s, e, &build->keys, r->table, eligible);
     matches found;
 
-    if (join->of_left) {
+    /* Rows that do not count all look in one place, which stays in the cache. Hashing has seen to
+     * that. */
+    if (join->of_left || !build->keys.is_hashed) {
         keys.slots = lf_node_or_else(s, eligible, keys.slots, build->keys.slot_count);
         keys.found = lf_validity_and(s, keys.found, eligible);
     }
     if (!lf_ok(s))
         return;
     if (!lf_join_adds_columns(join)) {
-        if (build->flags)
-            keys.found =
-                lf_node_cast(s, lf_node_gather_transient(s, keys.slots, build->flags), LF_BOOL);
+        keys.found = is_matched(s, build, keys);
         r->wanted = lf_validity_and(
             s, r->wanted,
             join->kind == LF_JOIN_ANTI ? lf_node_unary(s, LF_NOT, keys.found) : keys.found);
         return;
     }
     found = build->order ? match_repeated(s, e, join, r, keys.slots) : match_unique(s, build, keys);
-    r->table = with_right_columns(s, e, join, r->table, found);
+    r->table = with_right_columns(s, join, r->table, found);
     if (join->kind == LF_JOIN_INNER)
         r->wanted = lf_validity_and(s, r->wanted, found.matched);
     r->wanted = lf_narrow_rows(s, r->wanted, join->of_both, r->table);

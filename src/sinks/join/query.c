@@ -45,6 +45,8 @@ lf_status lf_join_query(lf_context *context, lf_array *left, const lf_join *join
     lf_executor *e = lf_executor_new(&s, context, NULL, stream);
     lf_array *result = NULL;
 
+    if (all)
+        all->is_left_in_memory = true;
     if (e && lf_joins_prepare(&s, e, all, statement, left->length)) {
         e->memo = &left->memo;
         e->holder = "the joins and the groups";

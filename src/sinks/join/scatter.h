@@ -3,9 +3,12 @@
 
 #include "core/words.h"
 
-typedef struct lf_row_scatter_args {
-    const u32 *slots;
-    u32 *entries; /* zeroed */
-    u32 *repeats; /* zeroed, and set if two rows have one slot */
-    u32 rows, slot_count;
-} lf_row_scatter_args;
+typedef struct lf_slot_table {
+    void *entries; /* zeroed */
+    u64 slot_count;
+} lf_slot_table;
+
+typedef struct lf_marking_args {
+    const lf_slot_table *table;
+    u8 *repeats; /* For entries of u32: zeroed, and set if two rows have one slot. */
+} lf_marking_args;
