@@ -40,9 +40,18 @@ def scalar(answer: lf.Table) -> Any:
     return "null" if value is None else str(value)
 
 
-def nations_of(t: Tables, region: str) -> lf.Table:
-    inside = t.nation.join(t.region, f"n_regionkey = r_regionkey and r_name = '{region}'", "semi")
-    return inside.query("n_nationkey, n_name")
+def within(table: lf.Table, t: Tables, key: str, region: str) -> lf.Table:
+    """Joins the nation that `key` names, and keeps those of one region."""
+    return table.join(t.nation, f"{key} = n_nationkey").join(
+        t.region, f"n_regionkey = r_regionkey and r_name = '{region}'", "semi"
+    )
+
+
+def supplied_by(table: lf.Table, t: Tables, key: str, nations: str) -> lf.Table:
+    """Joins the supplier that `key` names, and keeps those of some nations."""
+    return table.join(t.supplier, f"{key} = s_suppkey").join(
+        t.nation, f"s_nationkey = n_nationkey and n_name in ({nations})", "semi"
+    )
 
 
 def suppliers_of(t: Tables, nation: str) -> lf.Table:
@@ -64,26 +73,26 @@ def q1(t: Tables) -> lf.Table:
 def q2(t: Tables) -> lf.Table:
     """The cheapest European suppliers of some brass parts."""
     shown = "s_acctbal, s_name, n_name, p_partkey, p_mfgr, s_address, s_phone, s_comment"
-    offers = (
-        t.partsupp.join(t.part, "ps_partkey = p_partkey")
-        .query(
-            "p_partkey, p_mfgr, ps_suppkey, ps_supplycost as cost",
-            where="p_size = 15 and p_type like '%BRASS'",
-        )
-        .join(t.supplier, "ps_suppkey = s_suppkey")
-        .join(nations_of(t, "EUROPE"), "s_nationkey = n_nationkey")
+    brass = "ps_partkey = p_partkey and p_size = 15 and p_type like '%BRASS'"
+    offers = t.partsupp.join(t.part, brass, "semi").join(t.supplier, "ps_suppkey = s_suppkey")
+    offers = within(offers, t, "s_nationkey", "EUROPE").query(
+        "ps_partkey, ps_suppkey, ps_supplycost as cost"
     )
-    cheapest = offers.query("p_partkey, min(cost) as cost", group_by="p_partkey")
-    return offers.join(cheapest, ["p_partkey", "cost"], "semi").query(
-        shown, order_by="s_acctbal desc, n_name, s_name, p_partkey", limit=100
+    cheapest = offers.query("ps_partkey, min(cost) as cost", group_by="ps_partkey")
+    return (
+        offers.join(cheapest, ["ps_partkey", "cost"], "semi")
+        .join(t.part, "ps_partkey = p_partkey")
+        .join(t.supplier, "ps_suppkey = s_suppkey")
+        .join(t.nation, "s_nationkey = n_nationkey")
+        .query(shown, order_by="s_acctbal desc, n_name, s_name, p_partkey", limit=100)
     )
 
 
 def q3(t: Tables) -> lf.Table:
     """The most valuable orders that were still to ship."""
-    orders = t.orders.join(t.customer, "o_custkey = c_custkey").query(
-        "o_orderkey, o_orderdate, o_shippriority",
-        where="c_mktsegment = 'BUILDING' and o_orderdate < date '1995-03-15'",
+    building = "o_custkey = c_custkey and c_mktsegment = 'BUILDING'"
+    orders = t.orders.join(t.customer, building, "semi").query(
+        "o_orderkey, o_orderdate, o_shippriority", where="o_orderdate < date '1995-03-15'"
     )
     lines = t.lineitem.join(orders, "l_orderkey = o_orderkey", "semi").query(
         "l_orderkey, l_extendedprice, l_discount", where="l_shipdate > date '1995-03-15'"
@@ -109,7 +118,8 @@ def q4(t: Tables) -> lf.Table:
 
 def q5(t: Tables) -> lf.Table:
     """Revenue within each nation of Asia."""
-    asia = nations_of(t, "ASIA")
+    asia = t.nation.join(t.region, "n_regionkey = r_regionkey and r_name = 'ASIA'", "semi")
+    asia = asia.query("n_nationkey, n_name")
     orders = (
         t.orders.join(t.customer, "o_custkey = c_custkey")
         .join(asia, "c_nationkey = n_nationkey", "semi")
@@ -141,19 +151,19 @@ def q6(t: Tables) -> lf.Table:
 
 def q7(t: Tables) -> lf.Table:
     """Trade between France and Germany, by year."""
-    pair = t.nation.query("n_nationkey, n_name", where="n_name in ('FRANCE', 'GERMANY')")
-    suppliers = t.supplier.join(pair, "s_nationkey = n_nationkey").query(
-        "s_suppkey, s_nationkey, n_name as seller"
+    pair = "'FRANCE', 'GERMANY'"
+    lines = supplied_by(t.lineitem, t, "l_suppkey", pair).query(
+        f"l_orderkey, l_suppkey, year(l_shipdate) as year, {REVENUE} as revenue",
+        where=during("l_shipdate", "1995-01-01", "2 years"),
     )
-    customers = t.customer.join(pair, "c_nationkey = n_nationkey", "semi")
-    orders = t.orders.join(customers.query("c_custkey, c_nationkey"), "o_custkey = c_custkey")
     return (
-        t.lineitem.join(suppliers, "l_suppkey = s_suppkey")
-        .join(orders.query("o_orderkey, c_nationkey"), "l_orderkey = o_orderkey")
-        .join(pair, "c_nationkey = n_nationkey")
+        lines.join(t.orders, "l_orderkey = o_orderkey")
+        .join(t.customer, "o_custkey = c_custkey")
+        .join(t.supplier, "l_suppkey = s_suppkey and c_nationkey != s_nationkey")
+        .join(t.nation, f"c_nationkey = n_nationkey and n_name in ({pair})")
+        .join(t.nation, "s_nationkey = n_nationkey_s", suffix="_s")
         .query(
-            f"seller, n_name as buyer, year(l_shipdate) as year, sum({REVENUE}) as revenue",
-            where="s_nationkey != c_nationkey and " + during("l_shipdate", "1995-01-01", "2 years"),
+            "n_name_s as seller, n_name as buyer, year, sum(revenue)",
             group_by="seller, buyer, year",
             order_by="seller, buyer, year",
         )
@@ -165,14 +175,13 @@ def q8(t: Tables) -> lf.Table:
     lines = t.lineitem.join(
         t.part, "l_partkey = p_partkey and p_type = 'ECONOMY ANODIZED STEEL'", "semi"
     ).query(f"l_orderkey, l_suppkey, {REVENUE} as revenue")
+    lines = lines.join(t.orders, "l_orderkey = o_orderkey")
     return (
-        lines.join(t.orders, "l_orderkey = o_orderkey")
-        .join(t.customer, "o_custkey = c_custkey")
-        .join(nations_of(t, "AMERICA"), "c_nationkey = n_nationkey", "semi")
+        within(lines.join(t.customer, "o_custkey = c_custkey"), t, "c_nationkey", "AMERICA")
         .join(t.supplier, "l_suppkey = s_suppkey")
-        .join(t.nation, "s_nationkey = n_nationkey")
+        .join(t.nation, "s_nationkey = n_nationkey_s", suffix="_s")
         .query(
-            "year(o_orderdate) as year, sum(if(n_name = 'BRAZIL', revenue, 0)) / sum(revenue)",
+            "year(o_orderdate) as year, sum(if(n_name_s = 'BRAZIL', revenue, 0)) / sum(revenue)",
             where=during("o_orderdate", "1995-01-01", "2 years"),
             group_by="year",
             order_by="year",
@@ -223,8 +232,7 @@ def q10(t: Tables) -> lf.Table:
 
 def q11(t: Tables) -> lf.Table:
     """The parts that make up most of the German stock. The threshold follows the scale."""
-    german = suppliers_of(t, "GERMANY").query("s_suppkey")
-    stock = t.partsupp.join(german, "ps_suppkey = s_suppkey", "semi").query(
+    stock = supplied_by(t.partsupp, t, "ps_suppkey", "'GERMANY'").query(
         "ps_partkey, sum(ps_supplycost * ps_availqty) as worth", group_by="ps_partkey"
     )
     total = scalar(stock.query("sum(worth)"))
@@ -262,9 +270,8 @@ def q13(t: Tables) -> lf.Table:
 
 def q14(t: Tables) -> lf.Table:
     """The percentage of a month's revenue that came from promotions."""
-    parts = t.part.query("p_partkey, p_type like 'PROMO%' as promoted")
-    return t.lineitem.join(parts, "l_partkey = p_partkey").query(
-        f"100 * sum(if(promoted, {REVENUE}, 0)) / sum({REVENUE}) as percent",
+    return t.lineitem.join(t.part, "l_partkey = p_partkey").query(
+        f"100 * sum(if(p_type like 'PROMO%', {REVENUE}, 0)) / sum({REVENUE}) as percent",
         where=during("l_shipdate", "1995-09-01", "1 month"),
     )
 
@@ -300,10 +307,8 @@ def q16(t: Tables) -> lf.Table:
 
 def q17(t: Tables) -> lf.Table:
     """The yearly revenue from orders of less than a fifth of a part's usual quantity."""
-    lines = t.lineitem.join(t.part, "l_partkey = p_partkey").query(
-        "l_partkey, l_quantity, l_extendedprice",
-        where="p_brand = 'Brand#23' and p_container = 'MED BOX'",
-    )
+    boxes = "l_partkey = p_partkey and p_brand = 'Brand#23' and p_container = 'MED BOX'"
+    lines = t.lineitem.join(t.part, boxes, "semi").query("l_partkey, l_quantity, l_extendedprice")
     usual = lines.query("l_partkey, avg(l_quantity) as usual", group_by="l_partkey")
     return lines.join(usual, "l_partkey").query(
         "sum(l_extendedprice) / 7 as yearly", where="l_quantity < 0.2 * usual"
@@ -327,15 +332,15 @@ def q18(t: Tables) -> lf.Table:
 
 def q19(t: Tables) -> lf.Table:
     """The revenue from three kinds of parts, each in its own quantities, that came by air."""
-    parts = t.part.query(
-        "p_partkey, case p_brand when 'Brand#12' then 1 when 'Brand#23' then 10 else 20 end as low",
-        where="""p_brand = 'Brand#12' and p_size between 1 and 5
-            and p_container in ('SM CASE', 'SM BOX', 'SM PACK', 'SM PKG')
-        or p_brand = 'Brand#23' and p_size between 1 and 10
-            and p_container in ('MED BAG', 'MED BOX', 'MED PKG', 'MED PACK')
-        or p_brand = 'Brand#34' and p_size between 1 and 15
-            and p_container in ('LG CASE', 'LG BOX', 'LG PACK', 'LG PKG')""",
+    low = t.part.eval(
+        """case when p_brand = 'Brand#12' and p_size between 1 and 5
+            and p_container in ('SM CASE', 'SM BOX', 'SM PACK', 'SM PKG') then 1
+        when p_brand = 'Brand#23' and p_size between 1 and 10
+            and p_container in ('MED BAG', 'MED BOX', 'MED PKG', 'MED PACK') then 10
+        when p_brand = 'Brand#34' and p_size between 1 and 15
+            and p_container in ('LG CASE', 'LG BOX', 'LG PACK', 'LG PKG') then 20 end"""
     )
+    parts = lf.Table({"p_partkey": t.part["p_partkey"], "low": low})  # Other parts have a null.
     return t.lineitem.join(parts, "l_partkey = p_partkey").query(
         f"sum({REVENUE}) as revenue",
         where="""l_shipmode in ('AIR', 'AIR REG') and l_shipinstruct = 'DELIVER IN PERSON'
@@ -345,8 +350,8 @@ def q19(t: Tables) -> lf.Table:
 
 def q20(t: Tables) -> lf.Table:
     """The Canadian suppliers who stock more than half a year's sales of a forest part."""
-    forest = t.part.query("p_partkey", where="p_name like 'forest%'")
-    lines = t.lineitem.join(forest, "l_partkey = p_partkey", "semi").query(
+    forest = "l_partkey = p_partkey and p_name like 'forest%'"
+    lines = t.lineitem.join(t.part, forest, "semi").query(
         "l_partkey, l_suppkey, l_quantity", where=during("l_shipdate", "1994-01-01", "1 year")
     )
     sold = lines.query(
