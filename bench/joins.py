@@ -159,6 +159,9 @@ def main() -> int:
     if len(queries) == len(SQL):
         ours, theirs, verdicts = zip(*queries, strict=True)
         report("all", Result(sum(ours), sum(theirs), all(verdicts)))
+        in_turn = [query for name, (query, _) in cases.items() if name not in SUMS]
+        _, ms = timed(lambda: [pa.table(query()) for query in in_turn][-1], options.repeats)
+        print(f"in turn{ms:9.2f} ms, as a table keeps the plans of only so many queries")
     done("finished")
     return sum(result.is_right for result in results.values()) != len(cases)
 

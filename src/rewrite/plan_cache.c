@@ -4,7 +4,7 @@
 #include "cuda/gpu.h"
 #include "rewrite/template.h"
 
-#define KEPT_PLANS 16
+#define KEPT_PLANS 48
 #define LEAST_CHUNKS 8 /* Fewer are planned in about the time of a launch. */
 #define CLEARED_BYTES_PER_TASK (UINT64_C(1) << 20)
 
@@ -58,7 +58,8 @@ static plan_cache *cache_of(lf_scope *s, const lf_memo *memo)
 static void put(plan_cache *plans, kept_plan *kept)
 {
     for (size_t i = 0; i < KEPT_PLANS; i++)
-        if (atomic_compare_exchange_strong(&plans->slots[i], &(kept_plan *){NULL}, kept))
+        if (!plans->slots[i] &&
+            atomic_compare_exchange_strong(&plans->slots[i], &(kept_plan *){NULL}, kept))
             return;
     lf_release(atomic_exchange(&plans->slots[plans->stored++ % KEPT_PLANS], kept));
 }
@@ -66,7 +67,7 @@ static void put(plan_cache *plans, kept_plan *kept)
 static kept_plan *take(lf_scope *s, plan_cache *plans, const lf_bytes *key)
 {
     for (size_t i = 0; i < KEPT_PLANS; i++) {
-        kept_plan *kept = atomic_exchange(&plans->slots[i], NULL);
+        kept_plan *kept = plans->slots[i] ? atomic_exchange(&plans->slots[i], NULL) : NULL;
 
         if (kept && kept->key.size == key->size && !memcmp(kept->key.data, key->data, key->size))
             return lf_scope_own(s, kept);
@@ -181,8 +182,7 @@ static uint64_t scratch_of(const kept_plan *kept)
                 : 0;
 }
 
-/* Empties the cache if its plans have more scratch than `budget`. Those that are still wanted are
- * soon built again. */
+/* Drops the plans with the most scratch, until the rest have at most `budget`. */
 static void trim(plan_cache *plans, uint64_t budget)
 {
     kept_plan *taken[KEPT_PLANS];
@@ -190,12 +190,19 @@ static void trim(plan_cache *plans, uint64_t budget)
 
     for (size_t i = 0; i < KEPT_PLANS; i++)
         total += scratch_of(taken[i] = atomic_exchange(&plans->slots[i], NULL));
-    for (size_t i = 0; i < KEPT_PLANS; i++) {
-        if (total > budget)
-            lf_release(taken[i]);
-        else if (taken[i])
-            put(plans, taken[i]);
+    while (total > budget) {
+        kept_plan **heaviest = taken;
+
+        for (size_t i = 1; i < KEPT_PLANS; i++)
+            if (scratch_of(taken[i]) > scratch_of(*heaviest))
+                heaviest = taken + i;
+        total -= scratch_of(*heaviest);
+        lf_release(*heaviest);
+        *heaviest = NULL;
     }
+    for (size_t i = 0; i < KEPT_PLANS; i++)
+        if (taken[i])
+            put(plans, taken[i]);
 }
 
 /* The cache never holds more than the context may retain. */

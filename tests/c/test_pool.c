@@ -464,7 +464,7 @@ static void an_imported_column_is_handed_on_in_order(void)
         tensor->deleter(tensor);
     }
 
-    CHECK(lf_export_array_in_order(&s, mine, being_written(5), &out) && out.sync_event);
+    CHECK(lf_export_array(&s, mine, being_written(5), &out) && out.sync_event);
     CHECK(lf_driver.cuStreamWaitEvent(side, *(void **)out.sync_event, 0) == 0);
     CHECK(byte_after(read_later(out.array.buffers[1], side), side) == 5);
     out.array.release(&out.array);
