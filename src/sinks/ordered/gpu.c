@@ -154,7 +154,7 @@ static void add_chain(lf_scope *s, lf_pass *pass, layout *l, const lf_run_fold *
     l->args.chain.slots = lf_plan_scratch(s, pass->plan, 16 * l->chain_pairs);
 }
 
-/* `starts` is that of an lf_cut. A thread may read one word of flags past the last. */
+/* `starts` is that of an lf_cut. A thread may OR zeros into the word after the last flag. */
 static void add_run_ends(lf_scope *s, lf_plan *plan, lf_ordered_args *args, uint64_t starts)
 {
     const uint64_t flag_bytes = (args->rows / 32 + 2) * sizeof(u32);

@@ -124,7 +124,8 @@ template <class Fold, class Input, u32 SHARE> struct FoldRuns {
         _Pragma("unroll 1") for (u32 done = 0; done < rows; done += ROWS, words += SHARE)
         {
             const u32 left = rows - done, count = least(left - least(lane * SHARE, left), SHARE);
-            const u32 low = count ? load_now(words) : 0, high = count ? load_now(words + 1) : 0;
+            const u32 low = count ? load_now(words) : 0;
+            const u32 high = own % 32 + count > 32 ? load_now(words + 1) : 0;
 
             stage<Program>(piece, first + done, left);
             const u32 flags = funnel_right(low, high, own) & ((1u << count) - 1);
