@@ -58,3 +58,29 @@ def test_a_mean_needs_no_sum_that_fits(values, type):
     assert np.asarray(means).tolist() == pytest.approx(
         [float((first + second) / 2), float(third)], rel=1e-15
     )
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "aggregate", "rows", "skip", "chunked"),
+    [
+        ("i8", "i4", "sum", 50_000, 0, False),
+        ("i8", "f8", "sum", 50_000, 1, False),
+        ("i4", "i2", "max", 50_000, 3, True),
+        ("i4", "i4", "sum", 2**21 + 77, 0, False),
+    ],
+)
+def test_stored_values_fold_in_the_pass_over_the_keys(
+    key: str, value: str, aggregate: str, rows: int, skip: int, chunked: bool
+) -> None:
+    """Runs end inside threads, warps and blocks, and some span several blocks."""
+    rng = np.random.default_rng(7)
+    lengths = rng.choice([1, 2, 40, 700, 20_000], 5000, p=[0.6, 0.3, 0.06, 0.035, 0.005])
+    keys = np.resize(np.repeat(np.arange(len(lengths)), lengths), rows).astype(key)
+    values = rng.integers(-999, 999, skip + rows).astype(value)
+    starts = np.flatnonzero(np.diff(keys, prepend=-1))
+    fold = np.add if aggregate == "sum" else np.maximum
+
+    given = pa.chunked_array(np.split(keys, [1001, 30_003])) if chunked else keys
+    found = lf.reduce_by_key(there(given), there(values)[skip:], aggregate)
+    assert np.array_equal(pa.array(found[0]), keys[starts])
+    assert np.array_equal(pa.array(found[1]), fold.reduceat(values[skip:].astype("i8"), starts))

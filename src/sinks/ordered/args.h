@@ -48,8 +48,9 @@ typedef struct lf_run_fold_args {
     const u64 *input_count; /* may be NULL */
     void *target;
     u64 capacity;
-    void *segments; /* lf_span.first_block is the first of a piece */
-    u64 segment_count, segment_rows;
+    void *segments; /* one for each block; lf_span.first_block is the first of a piece */
+    u64 segment_count;
+    u64 part_rows; /* of a segment, for each warp; a power of two */
 } lf_run_fold_args;
 
 typedef struct lf_ordered_args {
@@ -64,7 +65,9 @@ typedef struct lf_ordered_args {
     lf_chain chain;
     lf_ranks ranks;
     lf_run_ends ends;
-    u64 shares_words; /* Pieces meet inside words of ends.flags, so those were cleared. */
+    u64 shares_words;   /* Pieces meet inside words of ends.flags, so those were cleared. */
+    const void *values; /* stored, where the pass over the keys folds them too */
+    lf_run_fold_args folded;
     u64 phase;
     u64 ahead; /* the rows between those that a block loads and those that it prefetches */
 } lf_ordered_args;

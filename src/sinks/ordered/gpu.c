@@ -17,7 +17,7 @@ typedef struct layout {
     lf_ordered_args args;
     uint64_t chain_pairs;
     unsigned threads, share, strips, min_blocks;
-    char name[160];
+    char name[224];
 } layout;
 
 static uint64_t block_rows(const layout *l)
@@ -66,11 +66,24 @@ static const char *class_of(const lf_ordered *job)
     return strcmp(name, "sum_u64") == 0 ? "WrappingSum<u64>" : name;
 }
 
+/* The pass over the keys folds one column of stored values itself, which keeps memory busy while
+ * blocks wait for the chain. A thread's sums must fit where its keys were, or else be few. */
+static bool folds_at_once(const layout *l, const lf_ordered *job)
+{
+    size_t key_bytes;
+
+    if (job->folded_count != 1 || !lf_node_address(lf_run_fold_input(job->folded)))
+        return false;
+    key_bytes = lf_ptype_size(job->columns[0]->is.type) * l->share * l->strips;
+    return l->share * job->folded->fold->sum_size <= LF_MAX(key_bytes, THREAD_BYTES / 2);
+}
+
 static void lay_out(layout *l, const lf_pass *pass, const lf_ordered *job, size_t row_bytes)
 {
     const char *fold = class_of(job);
     const bool has_wide_sums = job->fold && job->fold->sum_size > 8 && fold == job->fold->name;
     unsigned rows = 128, resident = has_wide_sums ? 1024 : 1280; /* threads of a multiprocessor */
+    char run_fold[64] = "";
 
     l->threads = 256;
     for (size_t i = 0; i < lf_pass_group_count(pass); i++)
@@ -87,15 +100,20 @@ static void lay_out(layout *l, const lf_pass *pass, const lf_ordered *job, size_
         rows = LF_MAX(rows / 4, LF_MIN(rows, 4));
     l->share = LF_MIN(rows, job->fold ? 32 : 16);
     l->strips = job->fold ? 1 : rows / l->share;
+    if (folds_at_once(l, job)) {
+        l->args.values = lf_node_address(lf_run_fold_input(job->folded));
+        lf_spell_run_fold(run_fold, sizeof run_fold, job->folded);
+        resident = 1024;
+    }
     l->min_blocks = resident / l->threads;
     l->args.ahead = AHEAD_BYTES / row_bytes / 1024 * 1024;
-    snprintf(l->name, sizeof l->name, "Ordered<%zu, %zu, %s, %d, %s, %d, %d, %d, %u, %u>",
+    snprintf(l->name, sizeof l->name, "Ordered<%zu, %zu, %s, %d, %s, %d, %d, %d, %u, %u%s%s>",
              job->column_count, job->key_count, fold, job->is_exclusive,
              job->measure_size == 0   ? "void"
              : job->measure_size == 4 ? "u32"
                                       : "u64",
-             job->gives_ends, l->args.ranks.bits != NULL, job->folded_count != 0, l->share,
-             l->strips);
+             job->gives_ends, l->args.ranks.bits != NULL, job->folded_count && !l->args.values,
+             l->share, l->strips, l->args.values ? ", " : "", run_fold);
     l->sink =
         (lf_sink){"sinks/ordered/kernel.cuh", l->name, &l->args, sizeof l->args, .adjust = adjust};
 }
@@ -192,12 +210,15 @@ void lf_launch_ordered(lf_scope *s, lf_plan *plan, const lf_ordered *job)
         l.args.input_count = lf_plan_table(s, plan, job->input_count);
     cut = lf_pass_add(s, pass, roots, job->column_count + (job->mask != NULL),
                       (lf_span){.target = job->targets[0]});
-    if (job->folded_count)
-        add_run_ends(s, plan, &l.args, cut.starts);
     if (!lf_ok(s))
         return;
     lay_out(&l, pass, job, row_bytes);
     add_chain(s, pass, &l, carry);
+    l.args.folded.capacity = job->capacity;
+    if (l.args.values)
+        lf_add_segments(s, plan, job->folded, l.args.chain.blocks, &l.args.folded);
+    else if (job->folded_count)
+        add_run_ends(s, plan, &l.args, cut.starts);
     if (job->key_count && pass->piece_count > 1) {
         l.args.firsts = lf_plan_scratch(s, plan, 2 * sizeof(i256) * l.args.chain.blocks);
         launch(s, pass, &l, LF_PHASE_FIRSTS);
@@ -212,7 +233,9 @@ void lf_launch_ordered(lf_scope *s, lf_plan *plan, const lf_ordered *job)
         complete_chain(s, plan, l.args.chain, gives_lengths ? carry->name : class_of(job));
         launch(s, pass, &l, LF_PHASE_EMIT);
     }
-    for (size_t i = 0; lf_ok(s) && i < job->folded_count; i++)
+    if (l.args.values)
+        lf_launch_join(s, plan, job->folded->fold, &l.args.folded);
+    for (size_t i = 0; lf_ok(s) && !l.args.values && i < job->folded_count; i++)
         lf_launch_run_fold(
             s, plan, &job->folded[i],
             (lf_run_fold_args){l.args.ends, l.args.input_count, .capacity = job->capacity});

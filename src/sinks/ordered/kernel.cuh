@@ -1,14 +1,14 @@
 /* The device half of the ordered sink; see ordered.h for what it computes.
  *
  * A block stages its rows, flags those to emit, and sums them up for the chain. Once it knows what
- * came before it, each warp lists its flagged rows and writes them out side by side.
+ * came before it, each warp lists its flagged rows and writes them out side by side. It may then
+ * fold the values of their runs.
  *
  * A warp has STRIPS strips of 32 shares of SHARE rows. The flags of a share are one word, so
  * ranking costs a scan for each strip and nothing for each row. */
 #pragma once
 
-#include "sinks/ordered/chain.cuh"
-#include "sinks/ordered/stage.cuh"
+#include "sinks/ordered/run_folder.cuh"
 
 template <u32 I> struct Index {
     static constexpr u32 VALUE = I;
@@ -37,6 +37,7 @@ template <class Shape, class Program> struct OrderedBlock : Shape {
     static constexpr bool GIVES_LENGTHS = MEASURES && !GIVES_ENDS;
     static constexpr u32 STRIP_ROWS = 32 * SHARE, WARP_ROWS = STRIPS * STRIP_ROWS;
     static constexpr u32 ROWS = WARPS * WARP_ROWS;
+    static constexpr bool FOLDS_RUNS = !is_same<typename Shape::RunFold, no_fold>;
     static_assert(WARP_ROWS % TILE_ROWS == 0 && LEVELS + RECENT + WARPS <= 32 &&
                   (!FOLDS || (STRIPS == 1 && !HAS_FLAGS)));
 
@@ -49,6 +50,13 @@ template <class Shape, class Program> struct OrderedBlock : Shape {
     using Column = Stage<decltype(item_of(typename Program::Rows{}.template get<I>())), ROWS, I>;
     using Folded = Column<COLUMNS - 1>;
 
+    /* The values of runs pass through the stage of the first column, once that is written. Where
+     * it is too small for their sums, they get a stage of their own. */
+    using Input = typename Shape::Input;
+    using Folder = RunFolder<typename Shape::RunFold, Input, SHARE,
+                             greatest(WARP_ROWS * sizeof(typename Column<0>::Value),
+                                      STRIP_ROWS * sizeof(typename Shape::RunFold::Sum))>;
+
     const typename Program::Piece &piece;
     u8 *const faults;
     const lf_ordered_args &args;
@@ -57,7 +65,7 @@ template <class Shape, class Program> struct OrderedBlock : Shape {
 
     u32 rows;
     bool is_last; /* of all the input */
-    u32 flags[STRIPS] = {};
+    Items<u32, STRIPS> flags = {};
 
     /* This is the fold of the rows before this thread's share: at first those of its warp, and
      * later all. */
@@ -158,10 +166,11 @@ template <class Shape, class Program> struct OrderedBlock : Shape {
         }
     }
 
-    /* Blocks wait for the slowest load before them, and those that hit the L2 cache vary less. */
+    /* Blocks wait for the slowest load before them, and those that hit the L2 cache vary less.
+     * Blocks that fold runs gain nothing by it, since some of them are always loading values. */
     LF_FN void prefetch_later_block() const
     {
-        if constexpr (is_stored() && !Shape::IS_RANKED) {
+        if constexpr (is_stored() && !Shape::IS_RANKED && !FOLDS_RUNS) {
             if (threadIdx.x == 0 && first + args.ahead + ROWS <= piece.span.rows)
                 for_each_index<COLUMNS>([&](auto i) {
                     using T = typename Column<i.VALUE>::Value;
@@ -406,9 +415,57 @@ template <class Shape, class Program> struct OrderedBlock : Shape {
         }
     }
 
+    /* Asks for the values of the strip at `row`. Much earlier than their turn, the output of short
+     * runs would push them out of the L2 cache again. */
+    LF_FN void prefetch_values(u32 row) const
+    {
+        if (const u32 line = lane * 128 / sizeof(Input); line < live(row, STRIP_ROWS))
+            prefetch((const Input *)args.values + origin() + row + line);
+    }
+
+    /* Copies the values of the strip at `row` to the folder's stage, from its row `base` on. */
+    LF_FN void stage_values(u32 base, u32 row) const
+    {
+        const auto *const values = (const Bits<Input> *)args.values + origin() + row;
+
+        if (row + STRIP_ROWS <= rows && u64(values) % 16 == 0) {
+            Folder::Values::template fetch<STRIP_ROWS>(values - base, base);
+            await_copies();
+        } else {
+            _Pragma("unroll 1") for (u32 i = lane; i < live(row, STRIP_ROWS); i += 32)
+                Folder::Values::put(base + i, 0, load(values + i));
+        }
+        warp_sync();
+    }
+
+    /* The block is a segment of run_folder.cuh, and each strip a stage. */
+    LF_FN void fold_runs(u64 first_run, Items<u32, STRIPS> ends) const
+    {
+        const u32 start = warp * WARP_ROWS, end = start + live(start, WARP_ROWS);
+        Folder folder = {args.folded, faults, first_run};
+
+        _Pragma("unroll 1") for (u32 row = start; row < end; row += STRIP_ROWS)
+        {
+            if (row + STRIP_ROWS < end)
+                prefetch_values(row + STRIP_ROWS);
+            stage_values(folder.base, row);
+            folder.fold_stage(ends[0], end - row);
+            LF_UNROLL
+            for (u32 i = 1; i < STRIPS; i++)
+                ends[i - 1] = ends[i];
+        }
+        folder.finish(number(), (rows - 1) / WARP_ROWS + 1);
+    }
+
     LF_FN void emit(Total before)
     {
-        if constexpr (HAS_FLAGS) {
+        if constexpr (FOLDS_RUNS) {
+            const auto ends = flags; /* which compact uses up */
+
+            prefetch_values(warp * WARP_ROWS);
+            compact(before);
+            fold_runs(before.count, ends);
+        } else if constexpr (HAS_FLAGS) {
             compact(before);
         } else {
             scan_share(Fold::combine(before.open, open));
@@ -451,6 +508,8 @@ template <class Shape, class Program> struct OrderedBlock : Shape {
                 chain.publish(0, block, {});
             if (HAS_FLAGS && block == 0 && threadIdx.x == 0)
                 *args.count = 0;
+            if constexpr (FOLDS_RUNS)
+                Folder::skip(args.folded, block);
             return;
         }
         stage();
@@ -491,13 +550,16 @@ template <class Shape, class Program> struct OrderedBlock : Shape {
 };
 
 template <u32 COLUMNS_, u32 KEYS_, class Fold_, bool IS_EXCLUSIVE_, class Measure_,
-          bool GIVES_ENDS_, bool IS_RANKED_, bool NOTES_ENDS_, u32 SHARE_, u32 STRIPS_>
+          bool GIVES_ENDS_, bool IS_RANKED_, bool NOTES_ENDS_, u32 SHARE_, u32 STRIPS_,
+          class RunFold_ = no_fold, class Input_ = u32>
 struct Ordered {
     static constexpr u32 COLUMNS = COLUMNS_, KEYS = KEYS_, SHARE = SHARE_, STRIPS = STRIPS_;
     static constexpr bool IS_EXCLUSIVE = IS_EXCLUSIVE_, GIVES_ENDS = GIVES_ENDS_,
                           IS_RANKED = IS_RANKED_, NOTES_ENDS = NOTES_ENDS_;
     using Fold = Fold_; /* of a prefix sum */
     using Measure = Measure_;
+    using RunFold = RunFold_; /* of the stored values of runs, which are Inputs */
+    using Input = Input_;
     using Args = lf_ordered_args;
 
     template <class Program>

@@ -1,7 +1,7 @@
 /* The one sink behind prefix sum, filter, run-length encode and reduce by key.
  *
  * It *flags* rows, and writes the columns of the flagged ones end to end. The rows from one flag up
- * to the next are a run, whose length it can write too, and whose values a second pass can *fold*.
+ * to the next are a run, whose length it can write too, and whose values it can *fold*.
  *
  *                         flags                     beside the columns
  *     filter              a mask
@@ -104,6 +104,23 @@ void lf_launch_compact(lf_scope *s, lf_pass *pass, size_t size, lf_ranks ranks, 
 /* `policy`, with tiles that fill a stage in which each thread has `rows` rows. */
 lf_policy lf_policy_for_stage(const lf_program *program, lf_policy policy, unsigned rows);
 
-/* run_folds_gpu.c. `args` needs only its ends, its input count and its capacity. */
+/* run_folds_gpu.c */
+
+/* The values as a kernel stages them, which may be before a cast. */
+lf_node *lf_run_fold_input(const lf_folded_column *column);
+
+/* Writes the device classes of the fold and of that input, as template arguments. */
+void lf_spell_run_fold(char *name, size_t size, const lf_folded_column *column);
+
+/* Sets the target of `args`, and gives it `count` segments. */
+void lf_add_segments(lf_scope *s, lf_plan *plan, const lf_folded_column *column, uint64_t count,
+                     lf_run_fold_args *args);
+
+/* Completes the runs that cross from one segment to another. */
+void lf_launch_join(lf_scope *s, lf_plan *plan, const lf_run_fold *fold,
+                    const lf_run_fold_args *args);
+
+/* All of a fold, in a pass of its own. `args` needs only its ends, its input count and its
+ * capacity. */
 void lf_launch_run_fold(lf_scope *s, lf_plan *plan, const lf_folded_column *column,
                         lf_run_fold_args args);

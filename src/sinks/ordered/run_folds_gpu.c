@@ -9,8 +9,8 @@
 #define JOIN_THREADS 128
 #define SHARE_BYTES 128 /* of sums, that a thread may close at once */
 #define MOST_SHARE 16
-#define MOST_SEGMENT_ROWS 4096
-#define LEAST_SEGMENTS_PER_MULTIPROCESSOR 256 /* several times the warps that it holds */
+#define MOST_PART_ROWS 1024                /* Longer ones slow the writes of short runs. */
+#define LEAST_PARTS_PER_MULTIPROCESSOR 256 /* several times the warps that it holds */
 
 typedef struct layout {
     lf_sink sink;
@@ -24,7 +24,7 @@ static uint64_t adjust(const lf_sink *sink, const lf_program *program, lf_policy
 
     *policy = lf_policy_for_stage(program, *policy, l->share);
     policy->threads = THREADS;
-    return THREADS / 32 * l->args.segment_rows;
+    return THREADS / 32 * l->args.part_rows;
 }
 
 /* Whether the values are a cast that C++ does alike, so that they can be staged before it. */
@@ -37,18 +37,44 @@ static bool is_widened(const lf_node *values)
            (lf_is_word(from) && lf_is_integer(to) && lf_ptype_size(from) < lf_ptype_size(to));
 }
 
-static uint64_t segment_rows(const lf_gpu *gpu, uint64_t rows, unsigned share)
+lf_node *lf_run_fold_input(const lf_folded_column *column)
 {
-    const uint64_t segments = (uint64_t)LEAST_SEGMENTS_PER_MULTIPROCESSOR * gpu->multiprocessors;
-    uint64_t each = MOST_SEGMENT_ROWS;
+    return is_widened(column->values) ? column->values->is.children[0] : column->values;
+}
 
-    while (each > 32 * share && rows / each < segments)
+void lf_spell_run_fold(char *name, size_t size, const lf_folded_column *column)
+{
+    const char *fold = column->fold->name;
+
+    if (is_widened(column->values))
+        snprintf(name, size, "%s, %s", fold, lf_ptype_name(lf_run_fold_input(column)->is.type));
+    else
+        snprintf(name, size, "%s, %s::Value", fold, fold);
+}
+
+static uint64_t part_rows(const lf_gpu *gpu, uint64_t rows, unsigned share)
+{
+    const uint64_t parts = (uint64_t)LEAST_PARTS_PER_MULTIPROCESSOR * gpu->multiprocessors;
+    uint64_t each = MOST_PART_ROWS;
+
+    while (each > 32 * share && rows / each < parts)
         each /= 2;
     return each;
 }
 
-static void launch_join(lf_scope *s, lf_plan *plan, const lf_run_fold *fold,
-                        const lf_run_fold_args *args)
+void lf_add_segments(lf_scope *s, lf_plan *plan, const lf_folded_column *column, uint64_t count,
+                     lf_run_fold_args *args)
+{
+    const size_t sum_size = column->fold->sum_size;
+
+    args->target = column->target;
+    args->segment_count = count;
+    args->segments = lf_plan_scratch(
+        s, plan, count * (2 * sizeof(u64) + lf_round_up(2 * sum_size, sizeof(u64))));
+}
+
+void lf_launch_join(lf_scope *s, lf_plan *plan, const lf_run_fold *fold,
+                    const lf_run_fold_args *args)
 {
     char source[256];
 
@@ -65,30 +91,25 @@ static void launch_join(lf_scope *s, lf_plan *plan, const lf_run_fold *fold,
 void lf_launch_run_fold(lf_scope *s, lf_plan *plan, const lf_folded_column *column,
                         lf_run_fold_args args)
 {
-    const lf_run_fold *fold = column->fold;
-    const bool stages_narrow = is_widened(column->values);
-    lf_node *staged = stages_narrow ? column->values->is.children[0] : column->values;
-    layout l = {.args = args, .share = LF_MIN(SHARE_BYTES / fold->sum_size, MOST_SHARE)};
+    lf_node *staged = lf_run_fold_input(column);
+    layout l = {.args = args, .share = LF_MIN(SHARE_BYTES / column->fold->sum_size, MOST_SHARE)};
     lf_pass *pass = lf_pass_new(s, plan);
-    const size_t segment_size = 2 * sizeof(u64) + lf_round_up(2 * fold->sum_size, sizeof(u64));
+    char fold[64], name[128];
     bool needs_tables;
-    char name[128];
 
     lf_pass_add(s, pass, &staged, 1, (lf_span){0});
     if (!lf_ok(s))
         return;
     needs_tables = plan->stores.size;
-    l.args.target = column->target;
-    l.args.segment_rows = segment_rows(plan->context->gpu, pass->rows, l.share);
-    l.args.segment_count = lf_pass_number(s, pass, l.args.segment_rows);
-    l.args.segments = lf_plan_scratch(s, plan, l.args.segment_count * segment_size);
-    snprintf(name, sizeof name, "FoldRuns<%s, %s%s, %u>", fold->name,
-             stages_narrow ? lf_ptype_name(staged->is.type) : fold->name,
-             stages_narrow ? "" : "::Value", l.share);
+    l.args.part_rows = part_rows(plan->context->gpu, pass->rows, l.share);
+    lf_add_segments(s, plan, column, lf_pass_number(s, pass, THREADS / 32 * l.args.part_rows),
+                    &l.args);
+    lf_spell_run_fold(fold, sizeof fold, column);
+    snprintf(name, sizeof name, "FoldRuns<%s, %u>", fold, l.share);
     l.sink =
         (lf_sink){"sinks/ordered/run_folds.cuh", name, &l.args, sizeof l.args, .adjust = adjust};
     lf_plan_launch(s, pass, &l.sink);
     if (!needs_tables) /* The compiler may move the loads of a table above the wait for it. */
         lf_plan_overlap(s, plan);
-    launch_join(s, plan, fold, &l.args);
+    lf_launch_join(s, plan, column->fold, &l.args);
 }

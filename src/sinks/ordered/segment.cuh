@@ -1,4 +1,4 @@
-/* What the two kernels that fold runs share: run_folds.cuh and join_segments.cuh. */
+/* What the two steps that fold runs share: run_folder.cuh and join_segments.cuh. */
 #pragma once
 
 #include "sinks/ordered/chain.cuh"

@@ -6,17 +6,20 @@
 
 #include "plan/store.cuh"
 
+/* Stages of the same size and number are the same memory, so they can take turns in it. */
+template <u32 BYTES, u32 COLUMN> LF_FN char *stage_bytes()
+{
+    __shared__ uint4 units[BYTES / 16 + 8];
+    return (char *)units;
+}
+
 /* A column in shared memory. It holds ROWS values and one more. */
 template <class T, u32 ROWS, u32 COLUMN> struct Stage {
     using Value = T;
 
     LF_FN static constexpr u32 twist(u32 byte) { return byte >> 3 & 0x70; }
 
-    LF_FN static char *bytes()
-    {
-        __shared__ uint4 units[ROWS * sizeof(T) / 16 + 8];
-        return (char *)units;
-    }
+    LF_FN static char *bytes() { return stage_bytes<ROWS * sizeof(T), COLUMN>(); }
 
     /* `more` is a constant that shares no bit below 512 with `byte`. Kept apart, it costs an
      * instruction or none. */
