@@ -10,6 +10,7 @@
 #define AHEAD_BYTES ((uint64_t)4 << 20)
 #define SMALL_BYTES ((uint64_t)8 << 20)
 #define CLEAR_THREADS 256
+#define MOST_LOOKUPS 16 /* that a thread has in flight, since each takes registers */
 
 /* All shapes of a pass have blocks of the same rows, which are the leaves of one chain. */
 typedef struct layout {
@@ -40,6 +41,9 @@ lf_policy lf_policy_for_stage(const lf_program *program, lf_policy policy, unsig
 {
     unsigned items = rows & (0 - rows);
 
+    for (size_t i = 0; i < program->length; i++)
+        if (program->code[i].op == &lf_op_gather)
+            items = LF_MIN(items, MOST_LOOKUPS);
     while (items * staged_size(program) > THREAD_BYTES / 2)
         items /= 2;
     policy.vector = LF_MIN(policy.vector, items);
