@@ -9,7 +9,7 @@
 /* A slot of 2^13 rows pays for the merge at its end, and one of 2^24 still fits 32-bit counts. */
 #define LEAST_SLOT_SHIFT 13
 #define MOST_SLOT_SHIFT 24
-#define SLOTS_PER_MULTIPROCESSOR 64
+#define SLOTS_PER_MULTIPROCESSOR 32
 
 /* A thread holds at most 64 values of a tile, and as many below this bound add up in an i32. */
 #define SMALL_BOUND (1 << 25)

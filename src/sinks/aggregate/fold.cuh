@@ -163,6 +163,7 @@ template <class T> struct Accumulator<LF_TERM_FLOAT_SUM, T> {
 
 /* Term INDEX of a pass: the root VALUES, read as T, in the rows where the root MASK holds. */
 template <u32 INDEX, u32 KIND, class T, i32 VALUES, i32 MASK> struct Term {
+    static constexpr bool IS_SMALL = is_same<T, Small>;
     Accumulator<KIND, T> accumulator;
 
     template <bool IS_FULL, class Rows> LF_FN void add(const Warp &w, const Rows &rows)
@@ -203,9 +204,29 @@ template <u32 INDEX, u32 KIND, class T, i32 VALUES, i32 MASK> struct Term {
 template <class... Terms> struct Fold : Terms... {
     using Args = lf_fold_args;
 
+    /* Adds this warp's tiles from row `at` on, while they are whole. Returns where it stopped. */
+    template <class Program>
+    LF_FN u32 add_whole_tiles(const typename Program::Piece &piece, u8 *faults, u64 start, u32 at,
+                              u32 rows)
+    {
+        at = warp_read(at, 0); /* This tells the compiler that all lanes agree. */
+        _Pragma("unroll 1") for (; at + TILE_ROWS <= rows; at += WARPS * TILE_ROWS)
+        {
+            Warp w(piece.span, start + at, faults);
+            w.rows = TILE_ROWS;
+            const auto tile = Program::eval(w, piece);
+
+            (Terms::template add<true>(w, tile), ...);
+        }
+        return at;
+    }
+
     template <class Program>
     LF_FN static void run(const typename Program::Piece &piece, u8 *faults, const Args &args)
     {
+        /* A small sum over a few operations spends a tenth of its instructions on bounds, so its
+         * whole tiles get a loop of their own. A longer program would only be slower to compile. */
+        constexpr bool PEELS = (Terms::IS_SMALL || ...) && sizeof(typename Program::Piece) <= 128;
         __shared__ lf_total warps[sizeof...(Terms)][WARPS];
         const u64 start = piece.span.skip + (u64(blockIdx.x) << args.slot_shift);
         Fold terms;
@@ -214,14 +235,17 @@ template <class... Terms> struct Fold : Terms... {
         if (start >= piece.span.rows)
             return;
         const u32 rows = least(piece.span.rows - start, u64(1) << args.slot_shift);
-        _Pragma("unroll 1") for (u32 at = threadIdx.x / 32 * TILE_ROWS; at < rows;
-                                 at += WARPS * TILE_ROWS)
+        u32 at = threadIdx.x / 32 * TILE_ROWS;
+
+        if constexpr (PEELS)
+            at = terms.template add_whole_tiles<Program>(piece, faults, start, at, rows);
+        _Pragma("unroll 1") for (; at < rows; at += WARPS * TILE_ROWS)
         {
             Warp w(piece.span, start + at, faults);
             w.ahead = at + (WARPS + 1) * TILE_ROWS <= rows ? WARPS * TILE_ROWS : 0;
             const auto tile = Program::eval(w, piece);
 
-            if (w.is_full())
+            if (!PEELS && w.is_full())
                 (terms.Terms::template add<true>(w, tile), ...);
             else
                 (terms.Terms::template add<false>(w, tile), ...);
