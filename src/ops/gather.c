@@ -76,6 +76,42 @@ const lf_op lf_op_gather = {
     .cpu = cpu,
 };
 
+static void bind_packed(const lf_node_spec *node, uint64_t row, const void *const *tables,
+                        void *args)
+{
+    const lf_node_spec *values = &node->children[1]->is;
+    lf_packed_gather_args *bound = args;
+
+    values->op->bind(values, 0, NULL, &bound->values);
+    bound->count = values->length;
+}
+
+static const lf_op packed = {
+    .name = "PackedGather",
+    .header = "ops/packed_gather.cuh",
+    LF_OP_ARGS(lf_packed_gather_args),
+    .bind = bind_packed,
+};
+
+/* Unpacking a value for each row takes some 25 instructions, which only stores of 8 bytes hide. It
+ * pays where runs are so short that their decoded values would add much traffic. */
+bool lf_gather_packed(const lf_node_spec *node, lf_node_spec *out)
+{
+    const lf_node_spec *codes, *values;
+
+    if (node->op != &lf_op_gather || lf_ptype_size(node->type) != 8)
+        return false;
+    codes = &node->children[0]->is;
+    values = &node->children[1]->is;
+    if (codes->op != &lf_op_rank || codes->type != LF_U32 || values->op != &lf_op_bitpacked ||
+        values->param > 32 || values->length >> 31 || values->length < codes->length / 8)
+        return false;
+    *out = *node;
+    out->op = &packed;
+    out->table_count = 0;
+    return true;
+}
+
 /* Its buffer holds the values, and `value` counts them. */
 static void bind_transient(const lf_node_spec *node, uint64_t row, const void *const *tables,
                            void *args)

@@ -85,6 +85,10 @@ lf_node *lf_node_gather(lf_scope *s, lf_node *codes, lf_node *values);
  * of each group. A plan that is kept for later calls runs over the values of each of those. */
 lf_node *lf_node_gather_transient(lf_scope *s, lf_node *codes, const lf_node *values);
 
+/* Whether `node` is runs that a GPU stores faster if their values stay bit-packed. `out` is then
+ * what to evaluate in its place. */
+bool lf_gather_packed(const lf_node_spec *node, lf_node_spec *out);
+
 /* The u32 slot of each u64 hash in a table of `slots` slots, or `slots` if it is not there. See
  * ops/probe.h. */
 lf_node *lf_node_probe(lf_scope *s, lf_node *hashes, lf_buffer *entries, uint32_t slots);

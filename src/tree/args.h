@@ -85,6 +85,11 @@ typedef struct lf_gather_args {
     u64 count;
 } lf_gather_args;
 
+typedef struct lf_packed_gather_args {
+    lf_bitpacked_args values; /* from the start of a block */
+    u64 count;
+} lf_packed_gather_args;
+
 typedef struct lf_keys {
     const void *data;
     u64 count;

@@ -144,6 +144,36 @@ static void runs_of_every_length(void)
     }
 }
 
+/* A GPU looks these up with no decoded copy, up to a width of 32. */
+static void short_runs_of_packed_values(void)
+{
+    enum { RUNS = 2500 };
+    static const unsigned widths[] = {1, 13, 31, 32, 33};
+    static uint32_t ends[RUNS];
+    static uint64_t values[RUNS], expected[RUNS * 5];
+
+    for (size_t i = 0; i < sizeof widths / sizeof *widths; i++) {
+        const uint64_t reference = random_bits();
+        lf_array *keys, *table;
+        size_t rows = 0;
+
+        for (size_t k = 0; k < RUNS; k++) {
+            values[k] = random_bits() >> (64 - widths[i]);
+            for (size_t n = 1 + random_bits() % 5; n; n--)
+                expected[rows++] = values[k] + reference;
+            ends[k] = (uint32_t)rows;
+        }
+        keys = plain(LF_U32, ends, RUNS);
+        table = MAKE(lf_array_for, packed(LF_I64, values, RUNS, widths[i]), (int64_t)reference);
+        EXPECT(MAKE(lf_array_run_end, keys, table, 0, rows), LF_I64, expected, NULL, rows);
+        EXPECT(MAKE(lf_array_run_end, keys, table, 7, rows - 9), LF_I64, expected + 7, NULL,
+               rows - 9);
+        FAILS(
+            lf_decode(context, MAKE(lf_array_run_end, keys, table, 0, rows + 1), NULL, &made, &err),
+            LF_CORRUPT, "run");
+    }
+}
+
 static void keys_out_of_order_are_corrupt(void)
 {
     const uint64_t keys[] = {4, 9, 9, 10};
@@ -164,6 +194,7 @@ int main(int argc, char **argv)
     RUN(alp_multiplies_in_order_and_patches_keep_their_bits);
     RUN(nulls_hide_codes_and_come_from_values);
     RUN(runs_of_every_length);
+    RUN(short_runs_of_packed_values);
     RUN(keys_out_of_order_are_corrupt);
     return 0;
 }
