@@ -1,6 +1,7 @@
 #include "plan/pass.h"
 
 #include "core/limits.h"
+#include "ops/ops.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -26,6 +27,8 @@ static uint16_t emit(lf_scope *s, lf_pass *pass, const lf_node *tree, uint64_t r
                                 is->length, .buffer = &scratch};
         is = &filled;
     }
+    if (pass->gathers_packed && lf_gather_packed(is, &filled))
+        is = &filled;
     instr = lf_instr_of(is);
     if (is->op->admit)
         is->op->admit(s, &instr, pass->plan->context->gpu != NULL);

@@ -29,6 +29,7 @@ typedef struct lf_pass {
     lf_bytes groups; /* lf_group pointers */
     lf_map index;
     uint64_t rows, piece_count;
+    bool gathers_packed; /* where lf_gather_packed allows */
 
     /* The piece that is being flattened. A pass may get thousands of small trees, so it keeps these
      * for the next. */

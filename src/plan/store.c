@@ -136,6 +136,7 @@ static void add_store(lf_scope *s, lf_pass *pass, lf_store store, lf_map *merged
     const lf_span sink = {.target = store.target, .streams = streams};
     lf_map_value *is_merged;
 
+    pass->gathers_packed = context->gpu;
     if (lf_pass_add(s, pass, &store.tree, 1, sink).starts % 64 == 0 || type != LF_BOOL)
         return;
     is_merged = lf_map_at(s, merged, store.target, 0);
