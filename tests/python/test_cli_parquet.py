@@ -32,11 +32,11 @@ def test_inspect_says_which_codecs_run_on_the_cpu(tmp_path):
     table = pa.table(dict.fromkeys(codecs, np.arange(1000)))
     pq.write_table(table, path := tmp_path / "f", compression={name: name for name in codecs})
     report = json.loads(output("inspect", path, "--json"))
-    assert [column["on_cpu"] for column in report["columns"]] == [None] * 3 + codecs[3:]
+    assert [column["on_cpu"] for column in report["columns"]] == [None] * 4 + codecs[4:]
     group = pq.read_metadata(path).row_group(0)
     sizes = [group.column(i).total_compressed_size for i in range(len(codecs))]
     assert [column["bytes"] for column in report["columns"]] == sizes
-    assert "decoded on the CPU, even for a GPU: zstd" in output("inspect", path)
+    assert "decoded on the CPU, even for a GPU: gzip" in output("inspect", path)
 
 
 @pytest.mark.parametrize("version", ["1.0", "2.0"])

@@ -225,7 +225,7 @@ def test_inspect_says_what_runs_on_the_cpu(tmp_path):
     table = pa.table(dict.fromkeys(codecs, np.arange(3000)))
     pq.write_table(table, tmp_path / "t", compression=codecs, dictionary_pagesize_limit=100)
     columns = capi.inspect(tmp_path / "t")["columns"]
-    assert [column["on_cpu"] for column in columns] == [None, "zstd", None, "gzip"]
+    assert [column["on_cpu"] for column in columns] == [None, None, None, "gzip"]
     assert set(capi.encodings(columns[0])) == {"snappy", "rle_dictionary + plain"}
     chunk = pq.read_metadata(tmp_path / "t").row_group(0).column(1)
     assert columns[1]["bytes"] == chunk.total_compressed_size
