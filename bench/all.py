@@ -4,7 +4,7 @@
 
 It first writes the data that FOLDER lacks: some 10 GB at scale 10. Each step leaves its output in
 FOLDER/results, and one that fails or runs out of time does not stop the others. It needs
-tpchgen-cli, vortex-data, pyarrow, DuckDB and PyTorch.
+tpchgen-cli, vortex-data, pyarrow, DuckDB, PyTorch and pylibcudf.
 """
 
 import argparse
@@ -32,6 +32,7 @@ STEPS = {
     "queries": "queries.py {vortex} --duckdb --device {device}",
     "loader": "loader.py {clicks} --rows {scale}e7 --device {device}",
     "joins": "joins.py {tpch} --scale {scale} --device {device}",
+    "cudf": "beside_cudf.py {tpch}",
     "first-call": "first_call.py {vortex} {parquet} {clicks}",
     "stream": "package.py --stream {vortex} --device {device}",
     "peers": "file_peers.py {vortex} {source} --runs 1",
