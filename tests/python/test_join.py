@@ -258,3 +258,15 @@ def test_a_file_is_joined_within_a_budget(lineitem):
     )
     counts = np.bincount(source["l_linenumber"].to_numpy())
     assert rows_of(answer) == [(0, counts[1] + counts[2]), (1, counts[1])]
+
+
+@pytest.mark.parametrize("how", ["inner", "left"])
+def test_a_chain_of_64_dense_joins(how):
+    keys = np.arange(50)
+    joined = lf.Table({"x0": keys}).to(DEVICE)
+    for i in range(64):
+        right = lf.Table({f"k{i}": keys[::-1].copy(), f"x{i + 1}": (keys[::-1] + 1) % 50})
+        on = f"x{i} = k{i}" if how == "left" else f"x0 = k{i} and x0 + x{i + 1} >= 0"
+        joined = joined.join(right, on, how)
+    steps = 64 if how == "left" else 1
+    assert pa.table(joined.query("x64"))["x64"].to_pylist() == ((keys + steps) % 50).tolist()

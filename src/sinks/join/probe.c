@@ -1,5 +1,6 @@
 #include "sinks/join/join.h"
 
+#include "core/limits.h"
 #include "ops/shorthand.h"
 #include "sinks/ordered/filter.h"
 
@@ -169,8 +170,9 @@ static void probe(lf_scope *s, lf_executor *e, const lf_bound_join *join, relati
     matches found;
 
     /* Rows that do not count all look in one place, which stays in the cache. Hashing has seen to
-     * that. */
-    if (join->of_left || !build->keys.is_hashed) {
+     * that. It deepens the tree, so the later joins of a long chain go without. */
+    if (join->of_left ||
+        (!build->keys.is_hashed && eligible && eligible->depth < LF_MAX_NODE_DEPTH / 8)) {
         keys.slots = lf_node_or_else(s, eligible, keys.slots, build->keys.slot_count);
         keys.found = lf_validity_and(s, keys.found, eligible);
     }
