@@ -89,7 +89,7 @@ def write_features(path: Path, rows: int) -> None:
     """Counts with nulls, and codes of one length, each with a long tail and of several ranges."""
     random = np.random.default_rng(rows)
     columns = {"label": random.integers(0, 2, rows, "i1")}
-    for most in 6, 50, 1000, 30_000, 10**5, 10**6, 10**8:
+    for most in 6, 40, 100, 1000, 4500, 30_000, 10**5, 10**6, 10**8:
         counts, codes = (np.power(most, random.random(rows)).astype("i4") for _ in range(2))
         columns[f"count_{most}"] = pa.array(counts, mask=random.random(rows) < 0.2)
         columns[f"code_{most}"] = [f"{int(n) * 40503**2 % 2**32:08x}" for n in codes]
@@ -158,7 +158,7 @@ QUERIES: list[dict[str, Any]] = [
 CALLS: dict[str, Callable[[Path], None]] = {
     **{f"read.{writer}": partial(read, writer=writer) for writer in WRITERS},
     **{f"long.{writer}": partial(read_long, writer=writer) for writer in ("stock", "snappy")},
-    "features": train_on_features,
+    "train.features": train_on_features,
     **{f"train.{writer}": partial(train, writer=writer) for writer in ("own", "snappy")},
     **{f"query.{i}": partial(ask, writer="stock", query=q) for i, q in enumerate(QUERIES)},
 }
