@@ -95,19 +95,19 @@ static void choose_kernels(lf_scope *s, lf_gpu *gpu, int driver_version)
 static bool identify(lf_scope *s, lf_gpu *gpu)
 {
     int count = 0, major = 0, minor = 0, version = 0;
-    const bool known = lf_cu(s, cuDeviceGetCount, &count) &&
-                       lf_require(s, gpu->ordinal < count, LF_DEVICE,
-                                  "there is no cuda:%d: this process sees %d GPU%s", gpu->ordinal,
-                                  count, count == 1 ? "" : "s") &&
-                       lf_cu(s, cuDeviceGet, &gpu->device, gpu->ordinal) &&
-                       lf_cu(s, cuDeviceGetName, gpu->name, sizeof gpu->name - 16, gpu->device) &&
-                       lf_cu(s, cuDeviceGetAttribute, &major, CU_CAPABILITY_MAJOR, gpu->device) &&
-                       lf_cu(s, cuDeviceGetAttribute, &minor, CU_CAPABILITY_MINOR, gpu->device) &&
-                       lf_cu(s, cuDeviceGetAttribute, &gpu->multiprocessors,
-                             CU_MULTIPROCESSOR_COUNT, gpu->device) &&
-                       lf_cu(s, cuDeviceGetAttribute, &gpu->cache_bytes, CU_L2_CACHE_BYTES,
-                             gpu->device) &&
-                       lf_cu(s, cuDriverGetVersion, &version);
+    const bool known =
+        lf_cu(s, cuDeviceGetCount, &count) &&
+        lf_require(s, gpu->ordinal < count, LF_DEVICE,
+                   "there is no cuda:%d: this process sees %d GPU%s", gpu->ordinal, count,
+                   count == 1 ? "" : "s") &&
+        lf_cu(s, cuDeviceGet, &gpu->device, gpu->ordinal) &&
+        lf_cu(s, cuDeviceGetName, gpu->name, sizeof gpu->name - 16, gpu->device) &&
+        lf_cu(s, cuDeviceGetAttribute, &major, CU_CAPABILITY_MAJOR, gpu->device) &&
+        lf_cu(s, cuDeviceGetAttribute, &minor, CU_CAPABILITY_MINOR, gpu->device) &&
+        lf_cu(s, cuDeviceGetAttribute, &gpu->multiprocessors, CU_MULTIPROCESSOR_COUNT,
+              gpu->device) &&
+        lf_cu(s, cuDeviceGetAttribute, &gpu->cache_bytes, CU_L2_CACHE_BYTES, gpu->device) &&
+        lf_cu(s, cuDriverGetVersion, &version);
 
     gpu->capability = 10 * major + minor;
     if (known)

@@ -26,7 +26,7 @@ typedef struct lf_gpu {
     int ordinal, device;
     int capability; /* 90 for sm_90 */
     int multiprocessors;
-    int cache_bytes; /* L2 */
+    int cache_bytes;        /* L2 */
     bool overlaps_launches; /* see lf_plan_overlap */
     size_t memory_bytes;
     char name[128]; /* "NVIDIA H100 80GB HBM3 sm_90" */
