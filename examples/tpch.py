@@ -74,8 +74,8 @@ def q2(t: Tables) -> lf.Table:
     """The cheapest European suppliers of some brass parts."""
     shown = "s_acctbal, s_name, n_name, p_partkey, p_mfgr, s_address, s_phone, s_comment"
     brass = "ps_partkey = p_partkey and p_size = 15 and p_type like '%BRASS'"
-    offers = t.partsupp.join(t.part, brass, "semi").join(t.supplier, "ps_suppkey = s_suppkey")
-    offers = within(offers, t, "s_nationkey", "EUROPE").query(
+    anywhere = t.partsupp.join(t.part, brass, "semi").join(t.supplier, "ps_suppkey = s_suppkey")
+    offers = within(anywhere, t, "s_nationkey", "EUROPE").query(
         "ps_partkey, ps_suppkey, ps_supplycost as cost"
     )
     cheapest = offers.query("ps_partkey, min(cost) as cost", group_by="ps_partkey")
@@ -118,8 +118,8 @@ def q4(t: Tables) -> lf.Table:
 
 def q5(t: Tables) -> lf.Table:
     """Revenue within each nation of Asia."""
-    asia = t.nation.join(t.region, "n_regionkey = r_regionkey and r_name = 'ASIA'", "semi")
-    asia = asia.query("n_nationkey, n_name")
+    nations = t.nation.join(t.region, "n_regionkey = r_regionkey and r_name = 'ASIA'", "semi")
+    asia = nations.query("n_nationkey, n_name")
     orders = (
         t.orders.join(t.customer, "o_custkey = c_custkey")
         .join(asia, "c_nationkey = n_nationkey", "semi")

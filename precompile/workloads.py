@@ -88,7 +88,7 @@ WRITERS: dict[str, Callable[[Any, str], object]] = {
 def write_features(path: Path, rows: int) -> None:
     """Counts with nulls, and codes of one length, each with a long tail and of several ranges."""
     random = np.random.default_rng(rows)
-    columns = {"label": random.integers(0, 2, rows, "i1")}
+    columns: dict[str, Any] = {"label": random.integers(0, 2, rows, "i1")}
     for most in 6, 40, 100, 1000, 4500, 30_000, 10**5, 10**6, 10**8:
         counts, codes = (np.power(most, random.random(rows)).astype("i4") for _ in range(2))
         columns[f"count_{most}"] = pa.array(counts, mask=random.random(rows) < 0.2)
