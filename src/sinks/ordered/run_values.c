@@ -178,6 +178,9 @@ static lf_array *plan_means(lf_scope *s, lf_outputs *outputs, const lf_run_metho
     lf_node *means = lf_outputs_take(s, outputs, LF_F64, outputs->into[1].values), *validity = NULL;
     lf_node *unit = lf_node_constant(s, LF_F64, lf_scalar_load(LF_F64, &m->unit), runs);
 
+    /* The division does not know the number of runs, and so reads all of both. */
+    lf_plan_clear(s, outputs->plan, sums_at, lf_ptype_bytes(type, runs));
+    lf_plan_clear(s, outputs->plan, counts_at, runs * sizeof(u64));
     add_fold(&outputs->job, m->folded.fold, m->folded.values, sums_at);
     if (m->validity) {
         add_fold(&outputs->job, lf_run_fold_named("sum", "small"),
