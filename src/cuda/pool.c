@@ -29,6 +29,7 @@ struct lf_pool {
     void *fence;
     bool caches;
     _Atomic uint64_t limit, parked_bytes;
+    _Atomic uint64_t live_bytes; /* These were allocated and not yet freed. */
     /* Under the default limit, a busy pool may keep this much more until it has been idle. */
     _Atomic uint64_t slack;
 
@@ -186,13 +187,10 @@ static void empty_cache(lf_pool *pool)
 static bool trim(lf_pool *pool, uint64_t slack)
 {
     const uint64_t limit = pool->limit, most = limit + slack;
-    uint64_t reserved = 0, used = 0, live;
+    uint64_t reserved = 0, live;
 
     lf_driver.cuMemPoolGetAttribute(pool->handle, CU_POOL_RESERVED_BYTES, &reserved);
-    if (reserved <= limit)
-        return false;
-    lf_driver.cuMemPoolGetAttribute(pool->handle, CU_POOL_USED_BYTES, &used);
-    live = used - LF_MIN(pool->parked_bytes + pool->cache.bytes, used);
+    live = pool->live_bytes;
     if (reserved > live + most) {
         empty_cache(pool); /* A small block would keep the whole page that it lies in. */
         if (lf_driver.cuStreamSynchronize(pool->stream) == 0)
@@ -319,6 +317,7 @@ static void give_back(lf_pool *pool, lf_memory_block block, bool may_be_in_use)
 {
     lf_scope s = lf_scope_open(NULL);
 
+    pool->live_bytes -= block.bytes;
     if (!lf_driver_ready(&s) || (!may_be_in_use && keep_in_cache(pool, block)) ||
         !lf_gpu_enter(&s, pool->gpu))
         return;
@@ -372,7 +371,30 @@ void lf_pool_collect_down_to(lf_pool *pool, uint64_t bytes)
     lf_gpu_leave();
 }
 
-static cu_result take_from_driver(lf_pool *pool, size_t bytes, void **data)
+uint64_t lf_pool_live_bytes(const lf_pool *pool)
+{
+    return pool->live_bytes;
+}
+
+static void *take_from_cache(lf_pool *pool, size_t bytes)
+{
+    void *data;
+
+    pthread_mutex_lock(&pool->lock);
+    data = lf_block_cache_take(&pool->cache, bytes);
+    pthread_mutex_unlock(&pool->lock);
+    return data;
+}
+
+/* The driver can cut what it gets back to any size, so it need not map more memory. */
+static void make_room(lf_pool *pool, uint64_t ceiling)
+{
+    pthread_mutex_lock(&pool->lock);
+    evict_down_to(pool, ceiling - LF_MIN(pool->live_bytes + pool->parked_bytes, ceiling), SIZE_MAX);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+static cu_result ask_driver(lf_pool *pool, size_t bytes, void **data)
 {
     if (bytes > pool->gpu->memory_bytes)
         return CU_OUT_OF_MEMORY;
@@ -387,30 +409,18 @@ static cu_result take_from_driver(lf_pool *pool, size_t bytes, void **data)
     }
 }
 
-static void *take_from_cache(lf_pool *pool, size_t bytes)
+static void *take_from_driver(lf_scope *s, lf_pool *pool, size_t bytes, uint64_t ceiling)
 {
-    void *data;
-
-    pthread_mutex_lock(&pool->lock);
-    data = lf_block_cache_take(&pool->cache, bytes);
-    pthread_mutex_unlock(&pool->lock);
-    return data;
-}
-
-void *lf_gpu_allocate(lf_scope *s, lf_gpu *gpu, size_t bytes)
-{
-    lf_pool *pool = gpu->pool;
-    const size_t block_bytes = block_at(pool, NULL, bytes).bytes;
+    const lf_gpu *gpu = pool->gpu;
     size_t free_bytes = 0, total_bytes;
     cu_result result;
     void *data;
 
-    if (!lf_driver_ready(s))
+    if (!lf_gpu_enter(s, gpu))
         return NULL;
-    lf_pool_collect(pool);
-    if ((data = take_from_cache(pool, block_bytes)) || !lf_gpu_enter(s, gpu))
-        return data;
-    result = take_from_driver(pool, block_bytes, &data);
+    if (ceiling)
+        make_room(pool, ceiling);
+    result = ask_driver(pool, bytes, &data);
     if (result == CU_OUT_OF_MEMORY) {
         lf_driver.cuMemGetInfo(&free_bytes, &total_bytes);
         lf_scope_fail(s, LF_NO_MEMORY,
@@ -422,6 +432,22 @@ void *lf_gpu_allocate(lf_scope *s, lf_gpu *gpu, size_t bytes)
     }
     lf_gpu_leave();
     return lf_ok(s) ? data : NULL;
+}
+
+void *lf_gpu_allocate(lf_scope *s, lf_gpu *gpu, size_t bytes, uint64_t ceiling)
+{
+    lf_pool *pool = gpu->pool;
+    const size_t block_bytes = block_at(pool, NULL, bytes).bytes;
+    void *data;
+
+    if (!lf_driver_ready(s))
+        return NULL;
+    lf_pool_collect(pool);
+    pool->live_bytes += block_bytes;
+    if (!(data = take_from_cache(pool, block_bytes)) &&
+        !(data = take_from_driver(s, pool, block_bytes, ceiling)))
+        pool->live_bytes -= block_bytes;
+    return data;
 }
 
 bool lf_gpu_set_retained_bytes(lf_scope *s, lf_gpu *gpu, uint64_t bytes)

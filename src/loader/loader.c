@@ -61,7 +61,7 @@ static void set_up(lf_scope *s, lf_loader *loader, lf_context *context, lf_file 
     loader->seed = options->seed;
     loader->budget = options->memory_budget ? options->memory_budget : DEFAULT_BUDGET;
     loader->context =
-        lf_context_limited(s, context, UINT64_MAX, loader->budget / LF_RETAINED_SHARE + 1);
+        lf_context_budgeted(s, context, loader->budget, loader->budget / LF_RETAINED_SHARE + 1);
     loader->file = lf_scope_own(s, lf_retain(file));
     if (lf_check_share(s, &sharing))
         (options->join_count ? parse_joined : parse)(s, loader, options);

@@ -155,17 +155,19 @@ lf_context *lf_host_context(lf_scope *s, lf_context *context)
     return host;
 }
 
-lf_context *lf_context_limited(lf_scope *s, const lf_context *context, uint64_t decoded_bytes,
-                               uint64_t retained_bytes)
+/* The driver's pool has gaps between its blocks, so a sixth of the budget is left for those. */
+lf_context *lf_context_budgeted(lf_scope *s, const lf_context *context, uint64_t budget,
+                                uint64_t retained_bytes)
 {
-    lf_context *limited = lf_context_clone(s, context);
+    lf_context *own = lf_context_clone(s, context);
 
-    if (!limited)
+    if (!own)
         return NULL;
-    lf_release(limited->heap);
-    limited->heap = lf_retain(lf_heap_new(s, LF_MIN(retained_bytes, lf_heap_limit(context->heap))));
-    limited->options.max_decoded_bytes = LF_MIN(decoded_bytes, context->options.max_decoded_bytes);
-    return lf_ok(s) ? limited : NULL;
+    lf_release(own->heap);
+    own->heap = lf_retain(lf_heap_new(s, LF_MIN(retained_bytes, lf_heap_limit(context->heap))));
+    if (own->gpu && budget < own->gpu->memory_bytes)
+        own->pool_ceiling = lf_pool_live_bytes(own->gpu->pool) + budget - budget / 6;
+    return lf_ok(s) ? own : NULL;
 }
 
 lf_context *lf_context_metered(lf_scope *s, const lf_context *context, uint64_t bytes)
@@ -297,7 +299,7 @@ lf_buffer *lf_allocate(lf_scope *s, lf_context *context, lf_device device, uint6
     else if (device == LF_HOST)
         data = lf_heap_allocate(context->heap, block->bytes);
     else
-        data = lf_gpu_allocate(s, context->gpu, block->bytes);
+        data = lf_gpu_allocate(s, context->gpu, block->bytes, context->pool_ceiling);
     if (!data) {
         refund(context, device, block->bytes);
         return lf_fail(s, LF_NO_MEMORY, "out of %s memory: %" PRIu64 " bytes wanted",

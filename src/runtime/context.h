@@ -24,7 +24,8 @@ struct lf_context {
     lf_gpu *gpu; /* NULL on the CPU */
     lf_threads *threads;
     lf_heap *heap;
-    lf_meter *meter; /* or NULL */
+    lf_meter *meter;       /* or NULL */
+    uint64_t pool_ceiling; /* See lf_gpu_allocate. */
     lf_isa isa;
     lf_tuning tuning;
     lf_context_options options; /* with the defaults filled in, and without the strings */
@@ -43,10 +44,11 @@ lf_context *lf_context_clone(lf_scope *s, const lf_context *context);
 /* The context for work on the host, with the same threads and heap. It may be `context` itself. */
 lf_context *lf_host_context(lf_scope *s, lf_context *context);
 
-/* A context that shares the device, threads and kernels of `context`, with a lower
- * max_decoded_bytes, and a heap of its own that keeps at most `retained_bytes`. */
-lf_context *lf_context_limited(lf_scope *s, const lf_context *context, uint64_t decoded_bytes,
-                               uint64_t retained_bytes);
+/* A context that shares the device, threads and kernels of `context`, for a job that must keep
+ * within `budget` bytes. The job bounds what it holds, and the context the freed blocks that it
+ * keeps beside that. It has a heap of its own, which keeps at most `retained_bytes`. */
+lf_context *lf_context_budgeted(lf_scope *s, const lf_context *context, uint64_t budget,
+                                uint64_t retained_bytes);
 
 /* A clone with a new meter, which allows it `bytes`. */
 lf_context *lf_context_metered(lf_scope *s, const lf_context *context, uint64_t bytes);

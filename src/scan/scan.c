@@ -110,7 +110,9 @@ static void start(lf_scope *s, lf_scan *scan)
     lf_context *working = scan->allocating;
 
     if (has_hard_budget(scan)) {
-        working = lf_context_limited(s, working, lf_budget_batch_bytes(budget), budget->total);
+        working = lf_context_reconfigured(
+            s, lf_context_budgeted(s, working, budget->total, budget->total), 0,
+            LF_MIN(lf_budget_batch_bytes(budget), working->options.max_decoded_bytes));
         if (working) /* A quarter is left for trees, footers and stacks. */
             lf_heap_bound_all(working->heap, budget->total - budget->total / 4);
     } else if (scan->type && !scan->pipeline.sink) {

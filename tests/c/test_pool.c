@@ -242,19 +242,26 @@ static void tensors_that_another_thread_drops_are_fenced(void)
     CHECK(emulator->fences == 2 && emulator->device_waits == 0);
 }
 
+static lf_file *open_many_flights(void)
+{
+    lf_dataset_source sources[20];
+    lf_file *file;
+
+    for (size_t i = 0; i < LF_COUNT(sources); i++)
+        sources[i] = (lf_dataset_source){.path = "examples/data/flights.vortex"};
+    OK(lf_file_open_dataset(sources, LF_COUNT(sources), NULL, &file, &err));
+    return file;
+}
+
 static void *scan_and_export(void *peak)
 {
     const lf_scan_options options = {sizeof options, (const char *[]){"distance"}, 1,
                                      .memory_budget = MIB};
     const size_t used = emulator->used_bytes;
-    lf_dataset_source sources[20];
+    lf_file *file = open_many_flights();
     lf_array *batch;
-    lf_file *file;
     lf_scan *scan;
 
-    for (size_t i = 0; i < LF_COUNT(sources); i++)
-        sources[i] = (lf_dataset_source){.path = "examples/data/flights.vortex"};
-    OK(lf_file_open_dataset(sources, LF_COUNT(sources), NULL, &file, &err));
     OK(lf_scan_open(mine, file, &options, &scan, &err));
     for (struct ArrowDeviceArray out; OK(lf_scan_next(scan, &batch, &err)), batch;) {
         OK(lf_export_arrow(batch, NULL, &out, &err));
@@ -371,6 +378,28 @@ static void a_loop_reuses_its_blocks_without_the_driver(void)
     CHECK(emulator->used_bytes <= used + 16 * MIB);
     OK(lf_context_set_max_retained_bytes(mine, 1, &err));
     CHECK(emulator->used_bytes == used);
+}
+
+/* Batches of ever other sizes leave blocks that no later one can take. */
+static void freed_blocks_count_toward_the_budget_of_a_scan(void)
+{
+    const lf_scan_options options = {sizeof options, (const char *[]){"distance"}, 1,
+                                     .where = "hash(distance) % 31 < day", .memory_budget = MIB};
+    lf_array *resident, *batch;
+    lf_file *file = open_many_flights();
+    size_t reserved, batches = 0;
+    lf_scan *scan;
+
+    start_caching(0);
+    resident = filled(16 * MIB, 0);
+    reserved = emulator->reserved_bytes;
+    OK(lf_scan_open(mine, file, &options, &scan, &err));
+    for (; OK(lf_scan_next(scan, &batch, &err)), batch; batches++)
+        lf_array_release(batch);
+    CHECK(batches > 10 && emulator->reserved_bytes <= reserved + MIB);
+    lf_scan_release(scan);
+    lf_file_release(file);
+    lf_array_release(resident);
 }
 
 static void a_cached_block_waits_for_its_consumer(void)
@@ -532,6 +561,7 @@ int main(int argc, char **argv)
     RUN(an_idle_pool_keeps_to_its_limit);
     RUN(lowering_the_limit_frees_at_once);
     RUN(a_loop_reuses_its_blocks_without_the_driver);
+    RUN(freed_blocks_count_toward_the_budget_of_a_scan);
     RUN(a_cached_block_waits_for_its_consumer);
     RUN(cached_memory_is_used_before_memory_runs_out);
     RUN(the_default_limit_is_doubled_only_while_the_pool_is_busy);

@@ -226,9 +226,11 @@ cu_result cuMemPoolGetAttribute(void *handle, int attribute, void *value)
 {
     const pool *p = handle;
 
+    if (attribute != CU_POOL_RESERVED_BYTES)
+        return CU_INVALID_VALUE;
     if (!enter())
         return CU_INVALID_CONTEXT;
-    *(uint64_t *)value = attribute == CU_POOL_USED_BYTES ? p->used_bytes : p->reserved_bytes;
+    *(uint64_t *)value = p->reserved_bytes;
     return leave(0);
 }
 
