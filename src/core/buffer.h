@@ -13,6 +13,7 @@ typedef struct lf_buffer {
     bool writable;            /* The library allocated it, or a tensor allows writing. */
     bool is_allocation;       /* It came from lf_allocate. */
     atomic_bool was_exported; /* A consumer may have work on it queued, on any stream. */
+    atomic_bool is_pending;   /* It is a validity bitmap that a caller's plan has yet to write. */
     void (*release)(void *owner);
     void *owner;
 } lf_buffer;
@@ -27,8 +28,8 @@ lf_buffer *lf_buffer_part(lf_scope *s, lf_buffer *whole, uint64_t offset, uint64
  */
 void lf_buffer_place(lf_buffer *buffer, lf_buffer *whole, uint64_t offset);
 
-/* The buffer that `buffer` is a part of, or else itself. Only there are `is_allocation` and
- * `was_exported` set. */
+/* The buffer that `buffer` is a part of, or else itself. Only there are `is_allocation`,
+ * `was_exported` and `is_pending` set. */
 lf_buffer *lf_buffer_whole(lf_buffer *buffer);
 
 /* A small host buffer from malloc: a copy of `data`, or zeros if that is NULL. */

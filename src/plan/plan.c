@@ -16,6 +16,28 @@ static void drop_building_state(lf_plan *plan)
     lf_bytes_free(&plan->launches);
 }
 
+static void mark_bitmaps(const lf_array *array, bool is_pending)
+{
+    uint64_t offset;
+    lf_buffer *bitmap =
+        array->validity ? lf_node_unwrap(array->validity, &offset)->is.buffer : NULL;
+
+    if (bitmap)
+        lf_buffer_whole(bitmap)->is_pending = is_pending;
+    for (size_t i = 0; i < array->child_count; i++)
+        mark_bitmaps(array->children[i], is_pending);
+}
+
+/* A caller may export a result before it is written, and its nulls must then not be counted. */
+static void set_pending(lf_plan *plan, bool is_pending)
+{
+    if (plan->is_pending == is_pending)
+        return;
+    plan->is_pending = is_pending;
+    for (size_t i = 0; i < LF_ITEM_COUNT(plan->results, void *); i++)
+        mark_bitmaps(LF_ITEMS(plan->results, lf_array *)[i], is_pending);
+}
+
 static void finalize(void *self)
 {
     lf_plan *plan = self;
@@ -27,6 +49,7 @@ static void finalize(void *self)
         lf_gpu_wait(&s, gpu, plan->stream);
         lf_gpu_leave();
     }
+    set_pending(plan, false);
     if (gpu && plan->faults && !plan->trunk)
         lf_gpu_return_faults(gpu, plan->faults);
     for (size_t i = LF_ITEM_COUNT(plan->kept, void *); i--;)
@@ -224,7 +247,7 @@ void lf_plan_start(lf_scope *s, lf_plan *plan, lf_stream stream)
     if (!lf_ok(s) || (gpu && !lf_gpu_enter(s, gpu)))
         return;
     plan->stream = stream;
-    plan->in_flight = true;
+    plan->in_flight = plan->has_run = true;
     plan->is_counted = false;
     for (size_t i = 0; lf_ok(s) && i < LF_ITEM_COUNT(plan->steps, void *); i++) {
         lf_step *step = LF_ITEMS(plan->steps, lf_step *)[i];
@@ -268,8 +291,10 @@ bool lf_plan_finish(lf_scope *s, lf_plan *plan)
             lf_scope_fail(s, reports[i].status, "%s",
                           own && reports[i].status == LF_ARITHMETIC ? own : reports[i].message);
     memset(plan->faults, 0, LF_FAULT_COUNT);
-    if (plan->in_flight)
+    if (plan->in_flight) {
         plan->is_counted = plan->count && lf_ok(s);
+        set_pending(plan, false);
+    }
     plan->in_flight = false;
     return lf_ok(s);
 }
@@ -288,6 +313,7 @@ lf_status lf_plan_run(lf_plan *plan, lf_stream stream, lf_error *err)
         return lf_scope_close(&s);
     if (plan->context->gpu)
         lf_gpu_note_capture(plan->context->gpu, stream);
+    set_pending(plan, true);
     lf_plan_start(&s, plan, stream);
     return lf_scope_close(&s);
 }
@@ -345,6 +371,8 @@ lf_status lf_plan_result(lf_plan *plan, size_t index, lf_array **out, lf_error *
 {
     lf_scope s = lf_scope_open(err);
 
+    if (plan && !plan->has_run)
+        set_pending(plan, true);
     return lf_scope_return(&s, lf_plan_result_at(&s, plan, index), out);
 }
 

@@ -24,7 +24,8 @@ struct lf_plan {
     uint8_t *faults;
     _Alignas(8) uint8_t host_faults[LF_FAULT_COUNT];
     lf_stream stream;
-    bool in_flight;
+    bool in_flight, has_run;
+    bool is_pending;       /* The bitmaps of its results are marked so. */
     const uint64_t *count; /* see lf_plan_add_count */
     bool is_counted;       /* its latest run was waited for, and met no fault */
     uint64_t measures[LF_PLAN_RESULT_BYTES + 1];

@@ -311,3 +311,10 @@ lf_buffer *lf_allocate(lf_scope *s, lf_context *context, lf_device device, uint6
     block->buffer.is_allocation = true;
     return &block->buffer;
 }
+
+lf_context *lf_context_of_buffer(lf_buffer *buffer)
+{
+    const lf_buffer *whole = lf_buffer_whole(buffer);
+
+    return whole->is_allocation ? ((const allocation *)whole)->context : NULL;
+}

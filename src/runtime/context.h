@@ -37,6 +37,9 @@ struct lf_context {
  * backed up to the next multiple of 64. Safe to call from any thread. */
 lf_buffer *lf_allocate(lf_scope *s, lf_context *context, lf_device device, uint64_t bytes);
 
+/* The context that allocated `buffer` or what it is a part of. It is NULL for imported memory. */
+lf_context *lf_context_of_buffer(lf_buffer *buffer);
+
 /* Another context on the same device, threads and memory, whose tuning may then be changed. */
 lf_context *lf_context_clone(lf_scope *s, const lf_context *context);
 
