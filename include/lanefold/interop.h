@@ -25,9 +25,12 @@ LF_API LF_NODISCARD lf_status lf_import_arrow(lf_context *context, const struct 
 
 /* Hands a decoded array to a consumer, with no copy; a compressed one is LF_INVALID. Either of
  * `schema` and `out` may be NULL, and each outlives `array` until its own `release` is called. On
- * the host, `out->array` is an ordinary ArrowArray. Its `offset` is 0 at every level, and its
- * `null_count` is -1, for unknown, wherever it has a validity bitmap. libcudf takes -1 for none, so
- * give it the count first.
+ * the host, `out->array` is an ordinary ArrowArray. Its `offset` is 0 at every level.
+ *
+ * Each `null_count` is exact, as libcudf needs. For that the call reads each validity bitmap; of
+ * the caller's own device memory, after the work on the default stream. The result of a plan is
+ * counted as it is now, so export it again after each run. From lf_plan_run until the wait, and
+ * before the first run, its counts are -1 for unknown, which libcudf takes for none.
  *
  * The consumer may release a device array while its work is still queued, on any stream, or during
  * a graph capture. The library reuses its memory only after that work. */

@@ -18,9 +18,9 @@ lf_array *lf_import_array(lf_scope *s, lf_context *context, const struct ArrowSc
 
 bool lf_export_schema(lf_scope *s, const lf_type *type, const char *name, struct ArrowSchema *out);
 
-/* Unlike lf_export_arrow, it counts the nulls of an array on the GPU. Imported memory may still be
- * being written by work on the default stream of `context`, so with any the consumer gets a
- * sync_event. */
+/* See lf_export_arrow. `context` is that of the array's device, or NULL. With one, even an array
+ * that has no buffers says where it is, and one with imported memory gets a sync_event, since work
+ * on the default stream may still be writing that. */
 bool lf_export_array(lf_scope *s, lf_context *context, lf_array *array,
                      struct ArrowDeviceArray *out);
 

@@ -3,10 +3,12 @@
 #include "interop/arrow.h"
 
 #include "core/arrow_format.h"
+#include "core/bitmap.h"
 #include "core/inner_scope.h"
 #include "cuda/events.h"
 #include "runtime/transfer.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -116,7 +118,7 @@ typedef struct export_walk {
     bool has_buffers; /* If so, they are on `device`. */
     bool has_imports; /* Some buffer is not the library's own. */
     lf_device device;
-    lf_context *context; /* If it is given, the nulls on its GPU are counted. */
+    lf_context *context; /* That of `device`, or NULL while none is known. */
 } export_walk;
 
 /* The address of a decoded tree. */
@@ -139,25 +141,57 @@ static const void *address_of(lf_scope *s, const lf_node *tree, export_walk *wal
     return offset ? leaf->is.buffer->data + offset / 8 : leaf->is.buffer->data;
 }
 
-/* Arrow lets -1 stand for an unknown count, but cuDF takes that for none, and ignores the bitmap.
- */
-static int64_t count_nulls(lf_scope *outer, const export_walk *walk, const void *bitmap,
-                           uint64_t rows)
+/* lf_export_arrow is given no context, so it borrows that of the memory, or else opens one. */
+static lf_context *context_for(lf_scope *s, export_walk *walk, lf_buffer *buffer)
+{
+    char device[32];
+
+    if (walk->context || (walk->context = lf_context_of_buffer(buffer)))
+        return walk->context;
+    snprintf(device, sizeof device, "cuda:%d", buffer->device - 1);
+    s->status =
+        lf_context_create(&(lf_context_options){sizeof(lf_context_options), device, .threads = 1},
+                          &walk->context, s->err);
+    return lf_ok(s) ? lf_scope_own(s, walk->context) : NULL;
+}
+
+static uint64_t count_ones_on_gpu(lf_scope *outer, lf_context *context, const void *bitmap,
+                                  uint64_t bits, bool is_imported)
 {
     lf_scope s = lf_scope_inside(outer);
-    uint64_t *words, valid = 0;
+    const uint64_t bytes = lf_div_up(bits, 8);
+    void *copy = lf_scope_alloc(&s, bytes, 1);
+    uint64_t ones = 0;
 
-    if (!lf_ok(&s) || !walk->context || walk->device == LF_HOST)
-        return -1;
-    words = lf_scope_alloc(&s, rows / 64 + 1, sizeof *words);
-    if (words && (!walk->has_imports || lf_gpu_wait(&s, walk->context->gpu, NULL)) &&
-        lf_copy_to_host(&s, walk->context, words, bitmap, lf_div_up(rows, 8))) {
-        words[rows / 64] &= (UINT64_C(1) << rows % 64) - 1;
-        for (uint64_t i = 0; i <= rows / 64; i++)
-            valid += (uint64_t)__builtin_popcountll(words[i]);
+    if (copy && lf_gpu_enter(&s, context->gpu)) {
+        lf_gpu_allow_in_capture();
+        if ((!is_imported || lf_gpu_wait(&s, context->gpu, NULL)) &&
+            lf_copy_to_host(&s, context, copy, bitmap, bytes))
+            ones = lf_count_ones(context->isa, copy, bits);
+        lf_gpu_leave();
     }
     lf_scope_leave(outer, &s, NULL);
-    return (int64_t)(rows - valid);
+    return ones;
+}
+
+/* Arrow lets -1 stand for an unknown count, but libcudf takes that for none and ignores the bitmap.
+ * So it is left only where the bitmap has yet to be written. */
+static int64_t count_nulls(lf_scope *s, export_walk *walk, const lf_node *validity,
+                           const void *bitmap)
+{
+    const uint64_t rows = validity->is.length;
+    uint64_t offset;
+    lf_buffer *whole;
+
+    if (!lf_ok(s) || walk->is_trial || !rows)
+        return 0;
+    whole = lf_buffer_whole(lf_node_unwrap(validity, &offset)->is.buffer);
+    if (whole->is_pending)
+        return -1;
+    if (walk->device == LF_HOST)
+        return (int64_t)(rows - lf_count_ones(lf_isa_detect(), bitmap, rows));
+    return (int64_t)(rows - count_ones_on_gpu(s, context_for(s, walk, whole), bitmap, rows,
+                                              !whole->is_allocation));
 }
 
 /* The tree of the second buffer, if the array is arranged as `type` says. */
@@ -199,7 +233,7 @@ static void export_array(lf_scope *s, lf_array *array, const lf_type *type, expo
     };
     if (array->validity && type->kind != LF_KIND_NULL) {
         block->buffers[0] = address_of(s, array->validity, walk);
-        out->null_count = count_nulls(s, walk, block->buffers[0], array->length);
+        out->null_count = count_nulls(s, walk, array->validity, block->buffers[0]);
     }
     if (rows && type->kind != LF_KIND_NULL)
         block->buffers[out->n_buffers++] = address_of(s, rows, walk);
@@ -235,10 +269,11 @@ static bool export_root(lf_scope *s, lf_array *array, export_walk *walk,
 bool lf_export_array(lf_scope *s, lf_context *context, lf_array *array,
                      struct ArrowDeviceArray *out)
 {
-    export_walk walk = {.context = context};
+    export_walk walk = {.device = context ? context->device : LF_HOST, .context = context};
     exported *root;
 
-    if (!export_root(s, array, &walk, out) || walk.device == LF_HOST || !walk.has_imports)
+    if (!export_root(s, array, &walk, out) || !context || walk.device == LF_HOST ||
+        !walk.has_imports)
         return lf_ok(s);
     root = out->array.private_data;
     root->ready = lf_retain(lf_record_default_stream(s, context->gpu));
@@ -267,7 +302,7 @@ lf_status lf_export_arrow(lf_array *array, struct ArrowSchema *schema, struct Ar
 
     if (schema)
         lf_export_schema(&s, type, "", schema);
-    if (out && !export_root(&s, array, &(export_walk){0}, out) && schema && schema->release)
+    if (out && !lf_export_array(&s, NULL, array, out) && schema && schema->release)
         schema->release(schema);
     return lf_scope_close(&s);
 }
