@@ -37,21 +37,6 @@ static PyObject *new_capsule(const char *name, size_t size, PyCapsule_Destructor
     return capsule;
 }
 
-/* Raises on failure. Even an array with no buffers, such as one of nulls, must say where it is. */
-static bool export_at(const py_array *from, struct ArrowDeviceArray *out)
-{
-    py_call call;
-
-    if (!py_begin(&call, from->device))
-        return false;
-    lf_export_array(&call.scope, call.context, from->array, out);
-    if (from->device != LF_HOST) {
-        out->device_type = ARROW_DEVICE_CUDA;
-        out->device_id = from->device - 1;
-    }
-    return py_end(&call, LF_OK);
-}
-
 static PyObject *export_schema(PyObject *module, PyObject *args)
 {
     struct ArrowSchema *schema;
@@ -74,13 +59,18 @@ static PyObject *export_array(PyObject *module, PyObject *args)
     PyObject *capsule;
     py_array *from;
     int on_device;
+    py_call call;
 
     if (!PyArg_ParseTuple(args, "O!p", PY_ARRAY(from), &on_device) ||
         !(capsule = new_capsule(ARRAY(on_device), sizeof *array, drop_array, &array)))
         return NULL;
-    if (!export_at(from, array))
-        Py_CLEAR(capsule);
-    return capsule;
+    if (py_begin(&call, from->device)) {
+        lf_export_array(&call.scope, call.context, from->array, array);
+        if (py_end(&call, LF_OK))
+            return capsule;
+    }
+    Py_DECREF(capsule);
+    return NULL;
 }
 
 /* Moves the array out of a capsule of either kind. Raises on failure. */

@@ -51,12 +51,9 @@ static int next_of(lf_scan *scan, lf_device device, struct ArrowDeviceArray *out
     lf_array *batch = lf_scan_take(&s, scan);
 
     *out = (struct ArrowDeviceArray){0};
-    if (batch &&
-        lf_export_array(&s, scan->context, lf_move_array(&s, scan->context, batch, device), out) &&
-        device != LF_HOST) { /* even if the batch has no buffers */
-        out->device_type = ARROW_DEVICE_CUDA;
-        out->device_id = device - 1;
-    }
+    if (batch)
+        lf_export_array(&s, device == LF_HOST ? NULL : scan->context,
+                        lf_move_array(&s, scan->context, batch, device), out);
     return finish(&s, scan);
 }
 
