@@ -2,6 +2,7 @@
  * stored first and the steps are plain loops over memory. */
 #include "compress/backend.h"
 #include "compress/profiler.h"
+#include "core/bitmap.h"
 #include "ops/search.h"
 #include "plan/cpu_executor.h"
 
@@ -78,21 +79,11 @@ static void measure(lf_scope *s, lf_batch *batch, lf_job *const *jobs, size_t co
     }
 }
 
-LF_INLINE u32 ones_in(const u64 *words, size_t count)
-{
-    u32 ones = 0;
-
-    for (size_t i = 0; i < count; i++)
-        ones += (u32)__builtin_popcountll(words[i]);
-    return ones;
-}
-LF_FOR_EACH_ISA(u32, count_ones, (const u64 *words, size_t count), return ones_in(words, count))
-
 static void count_exceptions(lf_scope *s, lf_batch *batch, lf_job *const *jobs, size_t count)
 {
     for (size_t i = 0; lf_batch_wait(s, batch) && i < count; i++)
-        jobs[i]->found[jobs[i]->scheme] = count_ones[batch->context->isa](
-            rows_of(jobs[i]->exceptions), lf_div_up(jobs[i]->exceptions->is.length, 64));
+        jobs[i]->found[jobs[i]->scheme] = (u32)lf_count_ones(
+            batch->context->isa, rows_of(jobs[i]->exceptions), jobs[i]->exceptions->is.length);
 }
 
 static void locate(lf_scope *s, lf_batch *batch, lf_job *const *jobs, size_t count)

@@ -1,6 +1,6 @@
 #include "vortex/encodings/valid_rows.h"
 
-#include "core/simd.h"
+#include "core/bitmap.h"
 
 #include <string.h>
 
@@ -22,9 +22,7 @@ lf_valid_rows lf_lower_valid_rows(lf_scope *s, lf_wire_cursor *node)
     if (!decoded)
         return (lf_valid_rows){.count = node->length};
     valid.bitmap = (const uint8_t *)decoded->values->is.buffer->data;
-    for (uint64_t row = 0; row < node->length; row += 64)
-        valid.count += (uint64_t)__builtin_popcountll(
-            word_at(valid.bitmap, row, (unsigned)LF_MIN(node->length - row, 64)));
+    valid.count = lf_count_ones(lf_isa_detect(), valid.bitmap, node->length);
     return valid;
 }
 
