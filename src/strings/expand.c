@@ -1,5 +1,9 @@
 /* The sink that expands FSST and OnPair codes. Its device half, expand.cuh, leaves OnPair to
- * onpair.c. All check the sizes of the rows against their codes a batch at a time. */
+ * onpair.c.
+ *
+ * All three read the offsets of codes only at the ends of a batch, and check that the codes between
+ * make exactly the sizes of its rows. The sizes alone part those bytes, so damage to any other
+ * offset changes no result and goes unreported. */
 #include "ops/search.h"
 #include "strings/text.h"
 

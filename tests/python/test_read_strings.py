@@ -220,6 +220,23 @@ def test_damage_is_an_error(encode, damage):
     assert failure.value.status == capi.CORRUPT
 
 
+@pytest.mark.parametrize("encode", [fsst, onpair])
+def test_a_damaged_offset_of_codes_never_gives_other_text(encode):
+    """Only the offsets at the ends of a batch are read, and each back end has its own batches."""
+    rows = [b"abc" * (i % 4) + b"%d" % i for i in range(600)]
+    for row in 0, 1, 30, 255, 256, 300, 599, 600:
+        offset = _coded(rows, SYMBOLS if encode is fsst else TOKENS, int)["offsets"][row]
+        for value in 0, offset + 1, 1 << 30:
+            array = encode(rows, _set("offsets", row, value))
+            try:
+                read = capi.File(craft.column_file(BINARY, array, len(rows))).read()
+            except capi.Error as failure:
+                if failure.status != capi.CORRUPT:
+                    raise
+            else:
+                assert read["x"].to_pylist() == rows
+
+
 def test_garbage_under_a_null_is_no_error():
     array = views(EDGES, _set("words", slice(4, 8), 0xFFFFFFF0))
     assert capi.File(craft.column_file(BINARY, array, len(EDGES))).read()["x"].to_pylist() == EDGES
