@@ -3,7 +3,7 @@
 
 #include "array/array.h"
 #include "core/words.h"
-#include "serial/protobuf.h"
+#include "serial/blob.h"
 
 /* Fixed-width values have no `offsets`. */
 typedef struct lf_host_rows {

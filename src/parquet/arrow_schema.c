@@ -30,13 +30,6 @@ static lf_blob decode_base64(lf_scope *s, lf_blob text)
     return (lf_blob){bytes, size};
 }
 
-static const char *keep(lf_scope *s, const char *text)
-{
-    char *copy = lf_scope_alloc(s, strlen(text) + 1, 1);
-
-    return copy ? memcpy(copy, text, strlen(text) + 1) : NULL;
-}
-
 /* Lays out a field's metadata as Arrow's C interface does, to ask lf_check_extensions about it. */
 static const char *loss_of(lf_scope *s, lf_scope *reading, lf_fb_vector pairs)
 {
@@ -55,7 +48,7 @@ static const char *loss_of(lf_scope *s, lf_scope *reading, lf_fb_vector pairs)
     }
     if (lf_ok(reading))
         lf_check_extensions(&attempt, &(struct ArrowSchema){.metadata = metadata->data});
-    return lf_scope_close(&attempt) == LF_OK ? NULL : keep(s, why.message);
+    return lf_scope_close(&attempt) == LF_OK ? NULL : lf_blob_text(s, lf_blob_of(why.message));
 }
 
 /* Polars lists the values of an Enum in the metadata. Its older releases set no flag as well. */
@@ -91,7 +84,7 @@ static lf_pq_hint read_type(lf_scope *s, lf_scope *reading, lf_fb_table field)
                                         : NULL};
     case TAG_TIMESTAMP:
         return (lf_pq_hint){LF_KIND_TIMESTAMP, read_unit(reading, type, ARROW_SECONDS),
-                            keep(s, lf_fb_string(reading, type, 1))};
+                            lf_blob_text(s, lf_fb_bytes(reading, type, 1))};
     case TAG_DURATION:
         return (lf_pq_hint){LF_KIND_DURATION, read_unit(reading, type, ARROW_MILLIS)};
     case TAG_FIXED_SIZE_LIST:

@@ -75,14 +75,6 @@ static lf_pq_annotation read_logical_type(lf_thrift *t, lf_thrift_type type)
     return is;
 }
 
-static const char *read_name(lf_scope *s, lf_thrift *t, lf_thrift_type type)
-{
-    const lf_blob name = lf_thrift_binary(t, type);
-    char *copy = lf_scope_alloc(s, name.size + 1, 1);
-
-    return copy && name.size ? memcpy(copy, name.data, name.size) : "";
-}
-
 static lf_pq_element read_element(lf_scope *s, lf_thrift *t, lf_thrift_type type)
 {
     lf_pq_element e = {"", LF_PQ_TYPE_GROUP};
@@ -101,7 +93,7 @@ static lf_pq_element read_element(lf_scope *s, lf_thrift *t, lf_thrift_type type
             e.repetition = (unsigned)lf_thrift_count(t, f.type, LF_PQ_REPEATED);
             break;
         case NAME:
-            e.name = read_name(s, t, f.type);
+            e.name = lf_blob_text(s, lf_thrift_binary(t, f.type));
             break;
         case CHILDREN:
             e.child_count = lf_thrift_count(t, f.type, INT32_MAX);

@@ -1,7 +1,6 @@
 #include "parquet/footer.h"
 
 #include "core/limits.h"
-#include "serial/flatbuffer.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -165,11 +164,6 @@ static void read_groups(reading *r, lf_thrift_type type)
         read_group(r, list.type);
 }
 
-static bool is_text(lf_blob bytes, const char *text)
-{
-    return bytes.size == strlen(text) && memcmp(bytes.data, text, bytes.size) == 0;
-}
-
 static void read_entry(lf_thrift *t, lf_thrift_type type, lf_pq_footer *footer)
 {
     lf_blob key = {0}, value = {0};
@@ -180,11 +174,11 @@ static void read_entry(lf_thrift *t, lf_thrift_type type, lf_pq_footer *footer)
         else
             lf_thrift_skip(t, f.type);
     }
-    if (is_text(key, "ARROW:schema"))
+    if (lf_blob_equal(key, lf_blob_of("ARROW:schema")))
         footer->schema_source.arrow_schema = value;
-    else if (is_text(key, "org.apache.spark.sql.parquet.row.metadata"))
+    else if (lf_blob_equal(key, lf_blob_of("org.apache.spark.sql.parquet.row.metadata")))
         footer->schema_source.is_from_spark = true;
-    else if (is_text(key, "pandas"))
+    else if (lf_blob_equal(key, lf_blob_of("pandas")))
         footer->pandas = value;
 }
 
@@ -253,7 +247,7 @@ bool lf_pq_written_before(const lf_pq_footer *footer, const char *name, long ver
 static void check_extents(lf_scope *s, const lf_source *source, const lf_pq_footer *footer)
 {
     const bool is_short = lf_pq_written_before(footer, "parquet-mr version ", 1002009) ||
-                          is_text(footer->writer, "parquet-mr");
+                          lf_blob_equal(footer->writer, lf_blob_of("parquet-mr"));
     uint64_t total = 0;
 
     for (size_t i = 0; lf_ok(s) && i < footer->group_count * footer->leaf_count; i++) {

@@ -12,15 +12,10 @@ static void finalize(void *self)
     lf_scope_close(&file->memory);
 }
 
-static bool are_equal(lf_blob a, lf_blob b)
-{
-    return a.size == b.size && (!a.size || memcmp(a.data, b.data, a.size) == 0);
-}
-
 static bool are_alike(const lf_pq_schema_source *a, const lf_pq_schema_source *b)
 {
-    return are_equal(a->elements, b->elements) && are_equal(a->arrow_schema, b->arrow_schema) &&
-           a->is_from_spark == b->is_from_spark;
+    return lf_blob_equal(a->elements, b->elements) &&
+           lf_blob_equal(a->arrow_schema, b->arrow_schema) && a->is_from_spark == b->is_from_spark;
 }
 
 static void read_schema(lf_scope *s, lf_pq_file *file, const lf_pq_file *sibling)

@@ -6,7 +6,6 @@
 #include "parquet/batch.h"
 #include "parquet/directory.h"
 #include "parquet/wire.h"
-#include "serial/flatbuffer.h"
 
 #include <limits.h>
 

@@ -1,7 +1,5 @@
 #include "serial/flatbuffer.h"
 
-#include <string.h>
-
 #define VISITS_PER_BYTE 4
 
 struct lf_flatbuffer {
@@ -9,23 +7,6 @@ struct lf_flatbuffer {
     const char *name;
     uint64_t budget;
 };
-
-uint64_t lf_load_le(const uint8_t *data, size_t size)
-{
-    uint64_t value = 0;
-
-    /* Copies of a known size are single loads, where any other is a call and then a stall. */
-    if (size == 2)
-        memcpy(&value, data, 2);
-    else if (size == 4)
-        memcpy(&value, data, 4);
-    else if (size == 8)
-        memcpy(&value, data, 8);
-    else
-        for (size_t i = size; i--;)
-            value = value << 8 | data[i];
-    return value;
-}
 
 static bool holds(lf_scope *s, const lf_flatbuffer *in, uint64_t at, uint64_t size)
 {

@@ -2,7 +2,7 @@
  * aligned. An absent table, vector or field reads as empty or zero; a broken one is LF_CORRUPT. */
 #pragma once
 
-#include "serial/protobuf.h"
+#include "serial/blob.h"
 
 typedef struct lf_flatbuffer lf_flatbuffer;
 
@@ -41,6 +41,3 @@ const char *lf_fb_string(lf_scope *s, lf_fb_table table, unsigned id);
 #define LF_FB_OFFSET 4
 lf_fb_table lf_fb_table_at(lf_scope *s, lf_fb_vector vector, size_t index);
 const char *lf_fb_string_at(lf_scope *s, lf_fb_vector vector, size_t index);
-
-/* The little-endian unsigned integer of `size` bytes at `data`. */
-uint64_t lf_load_le(const uint8_t *data, size_t size);

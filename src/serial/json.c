@@ -1,7 +1,5 @@
 #include "serial/json.h"
 
-#include "core/bytes.h"
-
 #include <stdlib.h>
 
 #define BLANKS " \t\r\n"
@@ -61,7 +59,7 @@ lf_blob lf_json_member(lf_blob object, const char *key)
     for (lf_blob members = inside(lf_json_next(&object), '{'); members.size;) {
         const lf_blob name = inside(lf_json_next(&members), '"'), value = lf_json_next(&members);
 
-        if (name.size && name.size == strlen(key) && memcmp(name.data, key, name.size) == 0)
+        if (lf_blob_equal(name, lf_blob_of(key)))
             return value;
     }
     return (lf_blob){0};

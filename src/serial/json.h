@@ -2,7 +2,7 @@
  * that is not JSON gives arbitrary parts of itself, and is no failure. */
 #pragma once
 
-#include "serial/protobuf.h"
+#include "serial/blob.h"
 
 /* What lies inside an array, for lf_json_next. */
 lf_blob lf_json_items(lf_blob array);

@@ -1,7 +1,5 @@
 #include "serial/protobuf.h"
 
-#include <string.h>
-
 enum { VARINT = 0, FIXED64 = 1, SIZED = 2, FIXED32 = 5 };
 
 static lf_blob take(lf_scope *s, lf_blob *from, uint64_t size)
@@ -35,11 +33,8 @@ static uint64_t take_varint(lf_scope *s, lf_blob *from)
 static uint64_t take_fixed(lf_scope *s, lf_blob *from, size_t size)
 {
     const uint8_t *bytes = take(s, from, size).data;
-    uint64_t value = 0;
 
-    if (bytes)
-        memcpy(&value, bytes, size);
-    return value;
+    return bytes ? lf_load_le(bytes, size) : 0;
 }
 
 bool lf_proto_next(lf_scope *s, lf_blob *message, lf_proto_field *field)

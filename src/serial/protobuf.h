@@ -2,13 +2,7 @@
  * is cut short or malformed is LF_CORRUPT. */
 #pragma once
 
-#include "core/scope.h"
-
-/* Borrowed bytes, with no alignment. */
-typedef struct lf_blob {
-    const uint8_t *data;
-    size_t size;
-} lf_blob;
+#include "serial/blob.h"
 
 typedef struct lf_proto_field {
     uint64_t number; /* 0 if the field is absent */

@@ -12,7 +12,7 @@
  * Each function takes the type that the value has on the wire, and fails if that is not its own. */
 #pragma once
 
-#include "serial/protobuf.h"
+#include "serial/blob.h"
 
 typedef enum lf_thrift_state {
     LF_THRIFT_OK,

@@ -12,13 +12,6 @@ static unsigned byte_of(lf_scope *s, lf_fb_table table, unsigned id)
     return (unsigned)lf_fb_scalar(s, table, id, 1);
 }
 
-static const char *copy_text(lf_scope *s, const void *text, size_t size)
-{
-    char *copy = lf_scope_alloc(s, size + 1, 1);
-
-    return copy ? memcpy(copy, text, size) : NULL;
-}
-
 /* A column of a type that is not supported must not keep the others from being read. */
 static const lf_type *read_column(lf_scope *s, lf_fb_table dtype, const char **refusal)
 {
@@ -31,7 +24,7 @@ static const lf_type *read_column(lf_scope *s, lf_fb_table dtype, const char **r
     lf_release(type);
     if (cause.status != LF_UNSUPPORTED)
         return lf_fail(s, cause.status, "%s", cause.message);
-    *refusal = copy_text(s, cause.message, strlen(cause.message));
+    *refusal = lf_blob_text(s, lf_blob_of(cause.message));
     return lf_type_new(s, &(lf_type){.kind = LF_KIND_NULL});
 }
 
@@ -75,11 +68,12 @@ static const lf_type *read_temporal(lf_scope *s, lf_kind kind, lf_blob metadata,
     if (!lf_require(s, metadata.size >= (zoned ? 3 + zone_size : 1), LF_CORRUPT,
                     "the unit or the time zone is cut short"))
         return NULL;
-    type =
-        lf_type_new(s, &(lf_type){.kind = kind,
-                                  .nullable = storage->nullable,
-                                  .unit = (lf_unit)metadata.data[0],
-                                  .zone = zoned ? copy_text(s, metadata.data + 3, zone_size) : 0});
+    type = lf_type_new(
+        s, &(lf_type){.kind = kind,
+                      .nullable = storage->nullable,
+                      .unit = (lf_unit)metadata.data[0],
+                      .zone =
+                          zoned ? lf_blob_text(s, (lf_blob){metadata.data + 3, zone_size}) : NULL});
     if (!lf_require(s, storage->kind == LF_KIND_NUMBER && storage->ptype == type->ptype, LF_CORRUPT,
                     "%s cannot be stored as %s", lf_type_name(s, type), lf_type_name(s, storage)))
         return NULL;

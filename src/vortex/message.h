@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/ptype.h"
-#include "serial/protobuf.h"
+#include "serial/blob.h"
 
 /* It starts zeroed, and can hold the longest message that Lanefold writes. */
 typedef struct lf_message {

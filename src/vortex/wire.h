@@ -6,7 +6,7 @@
 #pragma once
 
 #include "core/buffer.h"
-#include "serial/protobuf.h"
+#include "serial/blob.h"
 
 typedef struct lf_wire lf_wire;
 

@@ -3,7 +3,7 @@
 
 #include "core/simd.h"
 #include "core/words.h"
-#include "serial/protobuf.h"
+#include "serial/blob.h"
 
 #include <string.h>
 

@@ -13,7 +13,7 @@
 
 #include "core/ptype.h"
 #include "core/simd.h"
-#include "serial/protobuf.h"
+#include "serial/blob.h"
 
 typedef struct lf_pco lf_pco;
 

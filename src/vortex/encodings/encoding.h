@@ -5,6 +5,7 @@
 #pragma once
 
 #include "array/array.h"
+#include "serial/protobuf.h"
 #include "vortex/encodings/registry.h"
 #include "vortex/wire.h"
 

@@ -11,13 +11,6 @@ static lf_shredding read_inner(lf_scope *s, lf_blob member, unsigned number, uns
     return read_shredding(s, lf_proto_find(s, member, number).bytes, depth + 1);
 }
 
-static const char *text_of(lf_scope *s, lf_blob bytes)
-{
-    char *text = lf_scope_alloc(s, bytes.size + 1, 1);
-
-    return text && bytes.size ? memcpy(text, bytes.data, bytes.size) : text;
-}
-
 static lf_shredding read_struct(lf_scope *s, lf_blob member, unsigned depth)
 {
     enum { NAME = 1, DTYPE = 2, NULLABLE = 3 };
@@ -34,7 +27,7 @@ static lf_shredding read_struct(lf_scope *s, lf_blob member, unsigned depth)
         if (!lf_next_message(s, &dtypes, DTYPE, &dtype))
             dtype = (lf_blob){0};
         children[i] = read_shredding(s, dtype, depth + 1);
-        fields[i] = (lf_field){text_of(s, name), children[i].type};
+        fields[i] = (lf_field){lf_blob_text(s, name), children[i].type};
     }
     return (lf_shredding){lf_type_new(s, &spec), .children = children};
 }
@@ -79,7 +72,7 @@ static const lf_type *read_scalar(lf_scope *s, lf_proto_field member, unsigned d
     case LF_DTYPE_VARIANT:
         return lf_type_new(s, &(lf_type){.kind = LF_KIND_BINARY, .nullable = first});
     case LF_DTYPE_EXTENSION: {
-        const char *id = text_of(s, lf_proto_find(s, member.bytes, 1).bytes);
+        const char *id = lf_blob_text(s, lf_proto_find(s, member.bytes, 1).bytes);
         const lf_type *storage = read_inner(s, member.bytes, 2, depth).type;
 
         return lf_dtype_extension(s, id, lf_proto_find(s, member.bytes, 3).bytes, storage);

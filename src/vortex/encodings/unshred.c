@@ -3,7 +3,6 @@
  * A value starts with a byte that has its basic type in the low two bits. An object or an array
  * goes on with a count, for an object the ids of its keys in the order of their names, the offsets
  * of its members, and then their values in any order. An id is a place in the row's metadata. */
-#include "serial/flatbuffer.h"
 #include "vortex/encodings/variant.h"
 
 #include <stdlib.h>
@@ -111,7 +110,7 @@ static column prepare(lf_scope *s, const lf_shredding *shredding, const lf_array
         const char *name = shredding->type->fields[i].name;
 
         children[i] = prepare(s, &shredding->children[i], array->children[i]);
-        children[i].name = (lf_blob){(const uint8_t *)name, strlen(name)};
+        children[i].name = lf_blob_of(name);
     }
     if (lf_ok(s) && count)
         qsort(children, count, sizeof *children, compare_columns);
@@ -146,7 +145,7 @@ static void use_metadata(lf_scope *s, writer *w, lf_blob metadata)
 {
     size_t width;
 
-    if (w->epoch && compare_names(metadata, w->metadata) == 0)
+    if (w->epoch && lf_blob_equal(metadata, w->metadata))
         return;
     w->epoch++;
     w->names = w->metadata = metadata;

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "core/bytes.h"
-#include "serial/protobuf.h"
+#include "serial/blob.h"
 
 typedef size_t lf_link;
 

@@ -26,7 +26,7 @@ static int by_name(const void *a, const void *b)
 
 static bool is_text(const char *text)
 {
-    return lf_is_utf8((lf_blob){(const uint8_t *)text, strlen(text)});
+    return lf_is_utf8(lf_blob_of(text));
 }
 
 static void check_names(lf_scope *s, const lf_type *type)

@@ -99,7 +99,7 @@ static void add_aggregate(lf_message *metadata, const char *id, lf_blob options)
     enum { AGGREGATES = 2, ID = 1, OPTIONS = 2 };
     lf_message aggregate = {0};
 
-    lf_message_bytes(&aggregate, ID, (lf_blob){(const uint8_t *)id, strlen(id)});
+    lf_message_bytes(&aggregate, ID, lf_blob_of(id));
     lf_message_bytes(&aggregate, OPTIONS, options);
     lf_message_bytes(metadata, AGGREGATES, lf_message_blob(&aggregate));
 }
