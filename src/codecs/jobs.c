@@ -1,7 +1,6 @@
 #include "codecs/jobs.h"
 
 #include "plan/launch.h"
-#include "runtime/transfer.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -84,14 +83,15 @@ static void list_fragments(lf_scope *s, lf_codec_jobs *jobs)
 bool lf_codec_jobs_upload(lf_scope *s, lf_plan *plan, lf_codec_jobs *jobs)
 {
     const size_t before_fragments = jobs->table->size;
-    char *copy;
+    const char *copy;
 
     place_zeroed(s, plan, jobs);
     list_fragments(s, jobs);
-    if (!(copy = lf_plan_scratch(s, plan, jobs->table->size)))
+    if (!(copy = lf_plan_place(s, plan, jobs->table->data, jobs->table->size)))
         return false;
-    jobs->args = (lf_codec_args){(lf_codec_job *)copy, (u32 *)(copy + before_fragments)};
-    return lf_copy_to_gpu(s, plan->context, copy, jobs->table->data, jobs->table->size);
+    jobs->args =
+        (lf_codec_args){(const lf_codec_job *)copy, (const u32 *)(copy + before_fragments)};
+    return lf_ok(s);
 }
 
 void lf_codec_jobs_execute(lf_scope *s, lf_plan *plan, const lf_codec_jobs *jobs, bool is_wide)

@@ -174,6 +174,17 @@ void *lf_plan_scratch(lf_scope *s, lf_plan *plan, uint64_t bytes)
     return plan->slab - bytes;
 }
 
+const void *lf_plan_place(lf_scope *s, lf_plan *plan, const void *data, size_t size)
+{
+    void *copy = lf_plan_scratch(s, plan, size);
+
+    if (copy && plan->context->gpu)
+        lf_copy_to_gpu(s, plan->context, copy, data, size);
+    else if (copy)
+        memcpy(copy, data, size);
+    return copy;
+}
+
 void *lf_plan_add_step(lf_scope *s, lf_plan *plan, size_t bytes,
                        void (*run)(lf_scope *s, lf_step *step, lf_stream stream),
                        void (*finalize_step)(void *self))

@@ -65,6 +65,9 @@ void lf_plan_input_trees(lf_scope *s, lf_plan *plan, lf_node **trees, size_t cou
 void *lf_plan_scratch(lf_scope *s, lf_plan *plan, uint64_t bytes);
 lf_buffer *lf_plan_buffer(lf_scope *s, lf_plan *plan, uint64_t bytes);
 
+/* Copies bytes of the host, such as a list of jobs, into the plan's scratch at once. */
+const void *lf_plan_place(lf_scope *s, lf_plan *plan, const void *data, size_t size);
+
 /* Appends a zeroed step of `bytes` bytes that starts with an lf_step, after all pending stores. */
 void *lf_plan_add_step(lf_scope *s, lf_plan *plan, size_t bytes,
                        void (*run)(lf_scope *s, lf_step *step, lf_stream stream),

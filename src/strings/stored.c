@@ -1,5 +1,4 @@
 /* Finds where the parts of a chunk of tokens lie. See stored.h. */
-#include "runtime/transfer.h"
 #include "strings/text.h"
 
 /* Zeros that a cast would add need not be stored first. */
@@ -58,15 +57,4 @@ void lf_plan_stored_text(lf_scope *s, lf_plan *plan, lf_node *const *parts, lf_s
             *own[i] = (lf_stored){lf_plan_table(s, plan, parts[i]), .size = own[i]->size};
     if (!text->bytes)
         text->bytes = lf_plan_table(s, plan, parts[LF_PART_BYTES]);
-}
-
-const void *lf_plan_place(lf_scope *s, lf_plan *plan, const void *data, size_t size)
-{
-    void *copy = lf_plan_scratch(s, plan, size);
-
-    if (copy && plan->context->gpu)
-        lf_copy_to_gpu(s, plan->context, copy, data, size);
-    else if (copy)
-        memcpy(copy, data, size);
-    return copy;
 }

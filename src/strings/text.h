@@ -111,9 +111,6 @@ lf_stored_text lf_stored_text_of(lf_node *const *parts, uint64_t token_count);
 /* Has those parts decoded into scratch, and on the CPU the packed ones too. */
 void lf_plan_stored_text(lf_scope *s, lf_plan *plan, lf_node *const *parts, lf_stored_text *text);
 
-/* Copies jobs or the like into the plan's scratch, at once. */
-const void *lf_plan_place(lf_scope *s, lf_plan *plan, const void *data, size_t size);
-
 /* dictionary.c: for a chunk that has codes into a small dictionary. `longest` is the size of the
  * longest row of the column. */
 bool lf_can_expand_dictionary(const lf_array *chunk, uint64_t longest);

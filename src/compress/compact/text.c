@@ -87,9 +87,9 @@ static lf_array *encode_on_gpu(lf_scope *s, lf_compactor c, const lf_array *deco
     lf_buffer *starts = allocate(s, c, rows * sizeof(u32)),
               *sizes = allocate(s, c, rows * sizeof(u32));
     lf_plan *plan = lf_plan_once(s, c.context, c.stream);
-    lf_fsst_index *index = lf_plan_scratch(s, plan, sizeof *index);
+    const lf_fsst_index *index = lf_plan_place(s, plan, lf_fsst_index_of(c.fsst), sizeof *index);
 
-    if (!index || !lf_copy_to_gpu(s, c.context, index, lf_fsst_index_of(c.fsst), sizeof *index))
+    if (!lf_ok(s))
         return NULL;
     lf_plan_launch_source(s, plan, "#include \"compress/schemes/fsst.cuh\"\n",
                           (unsigned)lf_div_up(rows, ENCODER_THREADS), ENCODER_THREADS,

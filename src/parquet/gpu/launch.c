@@ -124,9 +124,10 @@ static void launch_blocks(lf_scope *s, const lf_pq_round *round, const char *ker
 
 static void launch_copies(lf_scope *s, lf_plan *plan, const lf_bytes *blocks)
 {
-    void *list = lf_ok(s) && blocks->size ? lf_plan_scratch(s, plan, blocks->size) : NULL;
+    const void *list =
+        lf_ok(s) && blocks->size ? lf_plan_place(s, plan, blocks->data, blocks->size) : NULL;
 
-    if (list && lf_copy_to_gpu(s, plan->context, list, blocks->data, blocks->size))
+    if (list)
         lf_plan_launch_source(s, plan, KERNEL("copy"),
                               (unsigned)LF_ITEM_COUNT(*blocks, lf_block) * LF_PQ_SHARES,
                               LF_PQ_PAGE_THREADS, &list, sizeof list);
