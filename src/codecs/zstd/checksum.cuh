@@ -38,12 +38,8 @@ LF_FN u64 hash_of(const u8 *bytes, u32 size)
     if (lane < 4)
         sums[lane] = sum;
     warp_sync();
-    if (size >= STRIPE) {
-        hash = lf_rotate_left(sums[0], 1) + lf_rotate_left(sums[1], 7) +
-               lf_rotate_left(sums[2], 12) + lf_rotate_left(sums[3], 18);
-        for (const u64 each : sums)
-            hash = lf_xxh_merge(hash, each);
-    }
+    if (size >= STRIPE)
+        hash = lf_xxh_join(sums);
     hash += size;
 
     const u64 *rest = stage + size % STAGE_BYTES / STRIPE * 4;
