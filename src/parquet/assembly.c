@@ -32,12 +32,11 @@ struct lf_assembly {
  * then it is taken for a fallback. */
 static bool is_coded(const lf_pq_chunk_info *chunk, const lf_pq_leaf *leaf)
 {
-    const uint32_t codes = 1 << LF_PQ_PLAIN_DICTIONARY | 1 << LF_PQ_RLE_DICTIONARY;
     const uint32_t levels = 1 << LF_PQ_RLE | 1 << LF_PQ_BIT_PACKED;
     const uint32_t counted = lf_pq_count_pages(chunk).encodings;
     const uint32_t used = (counted ? counted : chunk->encodings) & ~levels;
 
-    return used && !(used & ~codes) && !lf_type_is_fixed_size(leaf->field->type);
+    return used && !(used & ~LF_PQ_CODE_ENCODINGS) && !lf_type_is_fixed_size(leaf->field->type);
 }
 
 /* A chunk is held with its strings decompressed, and its other values as codes or as they are. Most

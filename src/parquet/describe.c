@@ -19,11 +19,10 @@ static uint32_t value_encodings(const lf_pq_chunk_info *chunk, const lf_pq_leaf 
 /* A dictionary comes before what it falls back to. */
 static const char *name_encodings(lf_scope *s, uint32_t encodings)
 {
-    const uint32_t coded = BIT(LF_PQ_PLAIN_DICTIONARY) | BIT(LF_PQ_RLE_DICTIONARY);
     lf_bytes *text = lf_bytes_new(s);
 
     for (unsigned i = 0; text && i < 64; i++)
-        if (encodings & (i < 32 ? coded : ~coded) & BIT(i % 32))
+        if (encodings & (i < 32 ? LF_PQ_CODE_ENCODINGS : ~LF_PQ_CODE_ENCODINGS) & BIT(i % 32))
             lf_bytes_print(s, text, "%s%s", text->size ? " + " : "", lf_pq_encoding_name(i % 32));
     return lf_ok(s) && text->size ? text->data : "plain";
 }

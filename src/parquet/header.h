@@ -48,6 +48,9 @@ typedef struct lf_pq_pages {
 /* Replaces `header`, which starts zeroed, by that of the next page. There must be one. */
 bool lf_pq_next_header(lf_scope *s, const lf_pq_pages *pages, lf_pq_header *header);
 
+/* The two names of dictionary codes, in a set that has a bit for each encoding. */
+#define LF_PQ_CODE_ENCODINGS (1u << LF_PQ_PLAIN_DICTIONARY | 1u << LF_PQ_RLE_DICTIONARY)
+
 const char *lf_pq_encoding_name(uint32_t encoding);
 
 /* What a footer says of the data pages of a chunk. All is 0 if it does not say. */

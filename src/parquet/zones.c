@@ -74,9 +74,7 @@ static bool open_column(lf_scope *s, const lf_fragment *fragment, size_t index, 
  * then follow the order in which they were declared. */
 static bool has_false_bounds(const column *c, const lf_pq_chunk_info *chunk)
 {
-    const uint32_t dictionary = 1u << LF_PQ_PLAIN_DICTIONARY | 1u << LF_PQ_RLE_DICTIONARY;
-
-    return c->may_hide_nat || (c->is_from_fastparquet && chunk->encodings & dictionary);
+    return c->may_hide_nat || (c->is_from_fastparquet && chunk->encodings & LF_PQ_CODE_ENCODINGS);
 }
 
 static zone zone_of_group(const column *c, size_t group)

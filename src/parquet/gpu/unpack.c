@@ -1,6 +1,6 @@
 /* The chunks of a morsel go to the GPU in rounds, so that it decodes one while the next is on the
- * bus. Idle threads help with each upload. Two *lanes* take the rounds in turn, so that one is
- * uploading while the other's thread launches. */
+ * bus. Idle threads help with each upload. Two threads take the rounds in turn, so that one
+ * is uploading while the other launches. */
 #include "parquet/gpu/round.h"
 
 #include "cuda/gpu.h"
@@ -9,7 +9,7 @@
  * after the last byte has arrived. Pages that unpack to far more count by that size. */
 #define ROUND_BYTES (UINT64_C(48) << 20)
 #define UNPACKED_RATIO 8
-#define LANES 2
+#define ROUND_THREADS 2
 
 typedef struct job {
     const lf_fetcher *fetcher;
@@ -20,47 +20,47 @@ typedef struct job {
 } job;
 
 /* A round with all that it holds. */
-typedef struct flight {
+typedef struct held_round {
     lf_scope memory;
     lf_stage *stage;
     lf_pq_round round;
-} flight;
+} held_round;
 
-static void take_off(lf_scope *s, const job *j, size_t index, flight *f)
+static void start_round(lf_scope *s, const job *j, size_t index, held_round *r)
 {
     const size_t first = j->starts[index];
 
-    *f = (flight){lf_scope_open(s->err)};
-    f->stage = lf_gpu_borrow_stage(&f->memory, j->fetcher->context->gpu);
-    f->round.batch = lf_pq_batch_new(&f->memory, j->fetcher, j->starts[index + 1] - first);
-    if (f->round.batch && lf_pq_upload(&f->memory, f->round.batch, j->units + first)) {
-        f->round.stream = f->stage->stream;
-        lf_pq_round_start(&f->memory, &f->round);
+    *r = (held_round){lf_scope_open(s->err)};
+    r->stage = lf_gpu_borrow_stage(&r->memory, j->fetcher->context->gpu);
+    r->round.batch = lf_pq_batch_new(&r->memory, j->fetcher, j->starts[index + 1] - first);
+    if (r->round.batch && lf_pq_upload(&r->memory, r->round.batch, j->units + first)) {
+        r->round.stream = r->stage->stream;
+        lf_pq_round_start(&r->memory, &r->round);
     }
-    s->status = f->memory.status;
+    s->status = r->memory.status;
 }
 
-static void land(lf_scope *s, const job *j, flight *f)
+static void finish_round(lf_scope *s, const job *j, held_round *r)
 {
-    if (lf_ok(s) && f->round.batch && !lf_pq_round_finish(&f->memory, &f->round))
-        s->status = f->memory.status;
-    lf_scope_close(&f->memory);
-    if (f->stage)
-        lf_gpu_return_stage(j->fetcher->context->gpu, f->stage);
-    *f = (flight){0};
+    if (lf_ok(s) && r->round.batch && !lf_pq_round_finish(&r->memory, &r->round))
+        s->status = r->memory.status;
+    lf_scope_close(&r->memory);
+    if (r->stage)
+        lf_gpu_return_stage(j->fetcher->context->gpu, r->stage);
+    *r = (held_round){0};
 }
 
-static void run_lane(lf_scope *s, void *arg, size_t lane, size_t worker)
+static void take_rounds(lf_scope *s, void *arg, size_t task, size_t worker)
 {
     job *j = arg;
-    flight flights[2] = {0};
+    held_round rounds[2] = {0};
     size_t turn = 0;
 
     for (size_t index; lf_ok(s) && (index = j->next++) < j->count; turn ^= 1) {
-        take_off(s, j, index, &flights[turn]);
-        land(s, j, &flights[turn ^ 1]);
+        start_round(s, j, index, &rounds[turn]);
+        finish_round(s, j, &rounds[turn ^ 1]);
     }
-    land(s, j, &flights[turn ^ 1]);
+    finish_round(s, j, &rounds[turn ^ 1]);
     if (!lf_ok(s))
         j->next = j->count;
 }
@@ -90,5 +90,5 @@ void lf_pq_unpack_on_gpu(lf_scope *s, const lf_fetcher *fetcher, const lf_packed
         }
     }
     starts[j.count] = count;
-    lf_parallel_for(s, fetcher->context->threads, LF_MIN(j.count, LANES), run_lane, &j);
+    lf_parallel_for(s, fetcher->context->threads, LF_MIN(j.count, ROUND_THREADS), take_rounds, &j);
 }
