@@ -146,8 +146,8 @@ static lf_array *cut_dictionary(lf_scope *s, cutting *c, const lf_array *chunk, 
     lf_map_value *done = lf_map_at(s, &c->done, chunk->children[0], 0);
     lf_array spec = lf_array_spec(chunk), *values;
 
-    if (done &&
-        !done->pointer) /* The values are no dictionary, so nothing is inserted meanwhile. */
+    /* The values are no dictionary, so nothing is inserted meanwhile. */
+    if (done && !done->pointer)
         done->pointer =
             is_uniform ? cut_rows(s, c, spec.children[0]) : as_spans(s, spec.children[0]);
     if (!done || !(values = done->pointer))

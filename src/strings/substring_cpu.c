@@ -14,8 +14,8 @@ static bool are_short_ascii(const lf_text *text, const u64 *firsts, const u64 *e
     u64 low = UINT64_MAX, high = 0, is_backward = 0;
     u8 bits = 0;
 
-    for (size_t i = 0; i < rows;
-         i++) { /* An empty row, such as a null, may claim to lie anywhere. */
+    /* An empty row, such as a null, may claim to lie anywhere. */
+    for (size_t i = 0; i < rows; i++) {
         const u64 ignored = 0 - (u64)(firsts[i] == ends[i]);
 
         low = LF_MIN(low, firsts[i] | ignored);

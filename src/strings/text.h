@@ -65,7 +65,7 @@ void lf_bind_text_alone(const lf_node_spec *node, uint64_t row, const void *cons
             lf_tile_raise(tile, lf_reader_fault(&reader));                                         \
     }
 
-/* Adds `rows` rows over the text of `chunk`, which go to the column from `row` on. `trees` are what
+/* Adds rows over the text of `chunk`, which go to the column from `row` on. `trees` are what
  * the sink wants to know of each row. */
 void lf_add_text(lf_scope *s, lf_pass *pass, const lf_array *chunk, lf_node *const *trees,
                  size_t count, uint64_t row);

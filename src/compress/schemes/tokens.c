@@ -142,7 +142,7 @@ lf_encoded *lf_encode_best_tokens(lf_scope *s, const lf_strings_job *job)
         onpair = lf_onpair_train(s, &job->rows, job->bytes);
         as_onpair = onpair_bytes(s, &t, onpair);
 
-        /* A reader has to unpack these codes into scratch memory, so they must save more. */
+        /* The CPU unpacks these codes into scratch memory to read them, so they must save more. */
         as_onpair += as_onpair / 8;
     }
     if (!lf_ok(s) || LF_MIN(as_fsst, as_onpair) > job->bytes - overhead)
