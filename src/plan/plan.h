@@ -24,7 +24,8 @@ struct lf_plan {
     uint8_t *faults;
     _Alignas(8) uint8_t host_faults[LF_FAULT_COUNT];
     lf_stream stream;
-    bool in_flight;
+    bool in_flight, has_run;
+    bool is_pending;       /* The bitmaps of its results are marked so. */
     const uint64_t *count; /* see lf_plan_add_count */
     bool is_counted;       /* its latest run was waited for, and met no fault */
     uint64_t measures[LF_PLAN_RESULT_BYTES + 1];
@@ -63,6 +64,9 @@ void lf_plan_input_trees(lf_scope *s, lf_plan *plan, lf_node **trees, size_t cou
  * a result. Both count toward the context's max_decoded_bytes. */
 void *lf_plan_scratch(lf_scope *s, lf_plan *plan, uint64_t bytes);
 lf_buffer *lf_plan_buffer(lf_scope *s, lf_plan *plan, uint64_t bytes);
+
+/* Copies bytes of the host, such as a list of jobs, into the plan's scratch at once. */
+const void *lf_plan_place(lf_scope *s, lf_plan *plan, const void *data, size_t size);
 
 /* Appends a zeroed step of `bytes` bytes that starts with an lf_step, after all pending stores. */
 void *lf_plan_add_step(lf_scope *s, lf_plan *plan, size_t bytes,

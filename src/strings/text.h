@@ -65,7 +65,7 @@ void lf_bind_text_alone(const lf_node_spec *node, uint64_t row, const void *cons
             lf_tile_raise(tile, lf_reader_fault(&reader));                                         \
     }
 
-/* Adds `rows` rows over the text of `chunk`, which go to the column from `row` on. `trees` are what
+/* Adds rows over the text of `chunk`, which go to the column from `row` on. `trees` are what
  * the sink wants to know of each row. */
 void lf_add_text(lf_scope *s, lf_pass *pass, const lf_array *chunk, lf_node *const *trees,
                  size_t count, uint64_t row);
@@ -110,9 +110,6 @@ lf_stored_text lf_stored_text_of(lf_node *const *parts, uint64_t token_count);
 
 /* Has those parts decoded into scratch, and on the CPU the packed ones too. */
 void lf_plan_stored_text(lf_scope *s, lf_plan *plan, lf_node *const *parts, lf_stored_text *text);
-
-/* Copies jobs or the like into the plan's scratch, at once. */
-const void *lf_plan_place(lf_scope *s, lf_plan *plan, const void *data, size_t size);
 
 /* dictionary.c: for a chunk that has codes into a small dictionary. `longest` is the size of the
  * longest row of the column. */
