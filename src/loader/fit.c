@@ -8,10 +8,11 @@
 
 #include <inttypes.h>
 
-/* Tables of the columns "value" and "n". The later ones wait until they have as many rows as the
- * first, so that merging takes time in proportion to the rows. */
+/* The counts of one column so far. The later tables wait until they have as many rows as the first,
+ * so that merging takes time in proportion to the rows. */
 typedef struct tally {
-    lf_array *merged, *waiting;
+    lf_bytes tables; /* references to tables of the columns "value" and "n" */
+    uint64_t rows;   /* in all of them */
 } tally;
 
 typedef struct fitting {
@@ -26,31 +27,40 @@ typedef struct fitting {
     tally tallies[];
 } fitting;
 
+static lf_array *first_table(const tally *t)
+{
+    return LF_ITEMS(t->tables, lf_array *)[0];
+}
+
+static void add_table(lf_scope *s, tally *t, lf_array *table)
+{
+    if (!lf_bytes_add(s, &t->tables, &table, sizeof(void *)))
+        return;
+    lf_retain(table);
+    t->rows += table->length;
+}
+
+static void clear(tally *t)
+{
+    for (size_t i = 0; i < LF_ITEM_COUNT(t->tables, void *); i++)
+        lf_release(LF_ITEMS(t->tables, lf_array *)[i]);
+    lf_bytes_free(&t->tables);
+    *t = (tally){0};
+}
+
+/* `by` takes the place of all the tables. The scope must own it. */
+static void replace(lf_scope *s, tally *t, lf_array *by)
+{
+    clear(t);
+    add_table(s, t, by);
+}
+
 static void finalize(void *self)
 {
     fitting *job = self;
 
-    for (size_t i = 0; i < job->count; i++) {
-        lf_release(job->tallies[i].merged);
-        lf_release(job->tallies[i].waiting);
-    }
-}
-
-/* Does nothing after a failure. `by` may be NULL. */
-static void replace(lf_scope *s, lf_array **held, lf_array *by)
-{
-    if (!lf_ok(s))
-        return;
-    lf_retain(by);
-    lf_release(*held);
-    *held = by;
-}
-
-static lf_array *joined(lf_scope *s, lf_array *first, lf_array *second)
-{
-    return first && second ? lf_make_concat(s, (lf_array *[]){first, second}, 2)
-           : first         ? first
-                           : second;
+    for (size_t i = 0; i < job->count; i++)
+        clear(&job->tallies[i]);
 }
 
 static lf_array *by_value(lf_scope *s, lf_context *context, lf_array *table, const char *select,
@@ -67,8 +77,10 @@ static lf_array *by_value(lf_scope *s, lf_context *context, lf_array *table, con
 static lf_array *merge(lf_scope *s, lf_context *context, const tally *t, lf_query_options options,
                        lf_stream stream)
 {
-    return by_value(s, context, joined(s, t->merged, t->waiting), "value, sum(n) as n", options,
-                    stream);
+    lf_array *all =
+        lf_make_concat(s, LF_ITEMS(t->tables, lf_array *), LF_ITEM_COUNT(t->tables, void *));
+
+    return by_value(s, context, all, "value, sum(n) as n", options, stream);
 }
 
 /* Ties between counts go by the bytes of the values, whatever order their writer gave them. */
@@ -108,15 +120,13 @@ static void count_column(lf_scope *s, void *arg, size_t index, size_t worker)
         by_value(s, job->context, values_to_count(s, job, name, stream), "value, count(*) as n",
                  (lf_query_options){.where = "value is not null"}, stream);
 
-    replace(s, &t->waiting, counts ? joined(s, t->waiting, counts) : NULL);
-    if (lf_ok(s) && (!t->merged || t->waiting->length >= t->merged->length)) {
-        replace(s, &t->merged, merge(s, job->context, t, (lf_query_options){0}, stream));
-        replace(s, &t->waiting, NULL);
-    }
+    add_table(s, t, counts);
+    if (lf_ok(s) && t->rows >= 2 * first_table(t)->length)
+        replace(s, t, merge(s, job->context, t, (lf_query_options){0}, stream));
     lf_scope_locate(s, "column '%s'", name);
 }
 
-/* Leaves the column's one row of the vocabulary in `merged`. */
+/* Leaves the column's one row of the vocabulary as its only table. */
 static void finish_column(lf_scope *s, void *arg, size_t index, size_t worker)
 {
     fitting *job = arg;
@@ -136,10 +146,9 @@ static void finish_column(lf_scope *s, void *arg, size_t index, size_t worker)
                    stream);
     if (!(values = lf_move_array(s, job->context, values ? values->children[0] : NULL, LF_HOST)))
         return;
-    replace(s, &t->merged,
+    replace(s, t,
             lf_make_spans(s, lf_type_list(s, LF_KIND_LIST, values->type, 0, false),
                           lf_node_sequence(s, LF_U64, 0, values->length, 2), NULL, values, NULL));
-    replace(s, &t->waiting, NULL);
 }
 
 /* The condition is evaluated once, for all columns. */
@@ -202,7 +211,7 @@ static lf_array *assemble(lf_scope *s, const fitting *job)
         s, lf_node_constant(s, LF_I32, (lf_scalar){{LF_VOCABULARY_VERSION}}, 1), NULL);
     for (size_t i = 0; i < job->count; i++) {
         names[i + 1] = job->columns->fields[i].name;
-        fields[i + 1] = job->tallies[i].merged;
+        fields[i + 1] = first_table(&job->tallies[i]);
     }
     return lf_make_struct(s, names, fields, job->count + 1, 1, NULL);
 }

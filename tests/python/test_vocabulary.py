@@ -185,3 +185,13 @@ def test_known_values_that_share_a_hash_are_refused(tmp_path):
     ids = lf.Vocabulary.fit(path, "a", device="cpu")
     with pytest.raises(lf.InvalidError, match="two with the same hash"):
         loader(path, 2, {"x": "vocabulary(a)"}, vocabulary=ids)
+
+
+def test_a_thousand_batches_with_few_values_follow_one_with_many(tmp_path):
+    """Each of the long files is a batch of its own, of which the condition leaves one zone."""
+    rows = 2**23
+    lf.write(pa.table({"a": np.arange(5000), "k": [True] * 5000}), many := tmp_path / "many.vortex")
+    few = pa.table({"a": np.full(rows, 77), "k": np.arange(rows) == 0})
+    lf.write(few, one := tmp_path / "one.vortex")
+    fitted = lf.Vocabulary.fit([many, *[one] * 1000], "a", "k", "cpu")
+    assert pa.array(fitted["a"]).to_pylist() == ranked([*range(5000), *[77] * 1000])
