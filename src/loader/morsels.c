@@ -8,8 +8,7 @@
 #include "sinks/decode/decode.h"
 #include "sinks/ordered/filter.h"
 
-/* Planning a block takes the host about a millisecond, so blocks are large where the budget allows.
- */
+/* Planning a block takes the host about a millisecond, so blocks are large if the budget allows. */
 #define MOST_BLOCK_ROWS (UINT64_C(1) << 18)
 #define MOST_BLOCK_SCRATCH (UINT64_C(128) << 20)
 #define BLOCKS_IN_BUDGET 16
@@ -27,6 +26,9 @@
 #define MORSELS_IN_BUDGET 24
 #define AMPLE_MORSEL_BYTES (UINT64_C(128) << 20)
 #define MOST_MORSELS (UINT64_C(1) << 22)
+
+/* The sizes of one column's lists take some twenty operations, and a kernel fuses only so many. */
+#define MOST_SUMMED_LISTS 16
 
 /* The rows that a condition keeps are gathered from their decoded columns. */
 static uint64_t scratch_of_row(const lf_loader *loader, uint64_t elements)
@@ -268,11 +270,12 @@ static lf_node *sizes_of_chunk(lf_scope *s, void *arg, const lf_array *chunk)
 static const uint64_t *count_elements(lf_scope *s, const visit *v)
 {
     const lf_tensor_set *set = &v->loader->tensors;
+    size_t left = set->field_count - set->record_fields;
+    lf_stream stream = left ? lf_side_stream(s, v->context) : NULL;
+    lf_array *counts = NULL;
     lf_node *sum = NULL;
-    lf_array *counts;
-    lf_stream stream;
 
-    for (const lf_tensor_spec *spec = set->specs; spec < set->specs + set->count; spec++) {
+    for (const lf_tensor_spec *spec = set->specs; lf_ok(s) && left; spec++) {
         const lf_array *lists = spec->column ? lf_tensor_lists(s, spec, v->table) : NULL;
         lf_node *sizes;
 
@@ -280,12 +283,11 @@ static const uint64_t *count_elements(lf_scope *s, const visit *v)
             continue;
         sizes = lf_node_cast(s, lf_map_rows(s, lists, sizes_of_chunk, NULL, true), LF_U64);
         sum = sum ? lf_node_binary(s, LF_ADD, sum, sizes) : sizes;
+        if (--left % MOST_SUMMED_LISTS == 0 &&
+            (counts = lf_decode_now(s, v->context, lf_make_numbers(s, sum, NULL), stream)))
+            sum = counts->values;
     }
-    if (!sum)
-        return NULL;
-    stream = lf_side_stream(s, v->context);
-    counts = lf_decode_now(s, v->context, lf_make_numbers(s, sum, NULL), stream);
-    counts = lf_move_array(s, v->context, counts, LF_HOST);
+    counts = counts ? lf_move_array(s, v->context, counts, LF_HOST) : NULL;
     return counts ? lf_node_address(counts->values) : NULL;
 }
 

@@ -268,3 +268,11 @@ def test_rows_that_where_drops_raise_nothing(table, folder):
 def test_mistakes_are_named(folder, tensors, error, words):
     with pytest.raises(error, match=words):
         loader(folder, 10, tensors)
+
+
+def test_more_columns_of_lists_than_one_kernel_could_count(tmp_path):
+    columns = {f"c{k}": [[k] * ((row + k) % 3) for row in range(4)] for k in range(113)}
+    pq.write_table(pa.table({"id": range(4), **columns}), path := tmp_path / "lists.parquet")
+    got = in_file_order(loader(path, 4, {"id": "id", **{c: f"pad({c}, 2, -1)" for c in columns}}))
+    for name, lists in columns.items():
+        assert got[name].tolist() == [[*row, -1, -1][:2] for row in lists]
