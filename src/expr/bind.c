@@ -12,6 +12,11 @@ typedef struct binder {
     lf_select_item *items;
     size_t item_count; /* The aliases of so many items may be used, as they are bound already. */
     size_t copied_terms;
+
+    /* Items whose aliases hash alike form a chain, of numbers from 1 that ends with 0. */
+    lf_map last_alias;
+    size_t *previous_alias;
+
     bool wraps; /* What is being rewritten lies inside wrapping(). */
 
     /* These belong to the step that is being bound. */
@@ -104,17 +109,41 @@ static const lf_expr *used(binder *b, const lf_select_item *item)
     return b->wraps ? with_wrapping(b, copied(b, item->expr), false) : copied(b, item->expr);
 }
 
-/* The entry whose alias is the name of `expr`, or NULL. */
-static const lf_select_item *aliased(const binder *b, const lf_expr *expr)
+/* The start of the chain of the aliases that `name` may be, in any letter case. */
+static lf_map_value *aliases_like(binder *b, const char *name)
 {
+    uint64_t hash = 0;
+
+    for (; *name; name++)
+        hash = hash * 257 + ((unsigned char)*name | 0x20);
+    return lf_map_at(b->s, &b->last_alias, NULL, hash);
+}
+
+static void add_item(binder *b, lf_select_item item)
+{
+    lf_map_value *last = item.has_alias ? aliases_like(b, item.name) : NULL;
+
+    b->items[b->item_count++] = item;
+    if (last) {
+        b->previous_alias[b->item_count - 1] = last->number;
+        last->number = b->item_count;
+    }
+}
+
+/* The entry whose alias is the name of `expr`, or NULL. */
+static const lf_select_item *aliased(binder *b, const lf_expr *expr)
+{
+    const lf_map_value *last = expr->form == LF_EXPR_COLUMN ? aliases_like(b, expr->text) : NULL;
     const lf_select_item *found[2] = {NULL};
     size_t counts[2] = {0};
     bool is_exact;
 
-    for (size_t i = 0; expr->form == LF_EXPR_COLUMN && i < b->item_count; i++) {
-        if (b->items[i].has_alias && strcasecmp(b->items[i].name, expr->text) == 0) {
-            is_exact = strcmp(b->items[i].name, expr->text) == 0;
-            found[is_exact] = &b->items[i];
+    for (size_t number = last ? last->number : 0; number; number = b->previous_alias[number - 1]) {
+        const lf_select_item *item = &b->items[number - 1];
+
+        if (number <= b->item_count && strcasecmp(item->name, expr->text) == 0) {
+            is_exact = strcmp(item->name, expr->text) == 0;
+            found[is_exact] = item;
             counts[is_exact]++;
         }
     }
@@ -167,13 +196,14 @@ static void bind_items(binder *b, const lf_result_rows *rows)
     for (size_t i = 0; i < rows->item_count; i++)
         count += rows->items[i].expr ? 1 : columns;
     b->items = lf_scope_alloc(b->s, count, sizeof *b->items);
+    b->previous_alias = lf_scope_alloc(b->s, count, sizeof *b->previous_alias);
     for (size_t i = 0; lf_ok(b->s) && i < rows->item_count; i++) {
         lf_select_item item = rows->items[i];
 
         for (size_t k = 0; !item.expr && k < columns; k++) {
             const char *name = b->table->fields[k].name;
 
-            b->items[b->item_count++] = (lf_select_item){column_named(b, name, NULL), name};
+            add_item(b, (lf_select_item){column_named(b, name, NULL), name});
         }
         if (!item.expr)
             continue;
@@ -183,7 +213,7 @@ static void bind_items(binder *b, const lf_result_rows *rows)
             item.name = field == LF_NO_FIELD ? item.expr->text : b->table->fields[field].name;
         }
         item.expr = expand(b, item.expr);
-        b->items[b->item_count++] = item;
+        add_item(b, item);
     }
 }
 
@@ -401,5 +431,6 @@ lf_bound_select lf_select_bind(lf_scope *s, const lf_select *select, const lf_ty
     bound.output = bind_output(&b, select);
     if (lf_ok(s))
         bind_steps(&b, select, &bound);
+    lf_map_free(&b.last_alias);
     return bound;
 }

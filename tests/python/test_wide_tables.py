@@ -23,6 +23,17 @@ def test_every_name_finds_its_own_column(wide):
     assert [column[0].as_py() for column in chosen] == [*reversed(range(COLUMNS))]
 
 
+def test_every_alias_finds_its_own_entry(wide):
+    entries = [f"col{i} * 2 as Twice{i}" for i in range(COLUMNS)]
+    uses = [f"TWICE{i} + 1" for i in range(COLUMNS)]
+    firsts = [column[0].as_py() for column in pa.table(wide.query([*entries, *uses]))]
+    assert firsts[COLUMNS:] == [2 * i + 1 for i in range(COLUMNS)]
+    twins = "col1 as ab, col2 as AB"
+    assert pa.table(wide.query(f"{twins}, AB * 10 + ab as x"))["x"][0].as_py() == 21
+    with pytest.raises(lf.InvalidError, match="ambiguous"):
+        wide.query(f"{twins}, Ab + 1")
+
+
 @pytest.mark.parametrize("find", [lf.Table.__getitem__, lambda t, name: t.eval(f'"{name}"')])
 def test_letter_case_counts_only_to_tell_names_apart(wide, find):
     for name, first in {"twin": 0, "TWIN": 1, "A@": 4, "A`": 5}.items():
