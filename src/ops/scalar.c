@@ -22,6 +22,17 @@
 
 LF_BODIES(BODY_TILE)
 
+/* A call by name converts its operands to one type, so a body of another would get them rounded. */
+#define REAL(names, operands) f64
+#define CALENDAR(names) i32
+#define UNNAMED void
+#define IS(A, B) __builtin_types_compatible_p(A, B)
+#define CHECK_TYPES(code, call, Result, Operand, ...)                                              \
+    _Static_assert(IS(call, void) || (IS(call, Result) && IS(call, Operand)),                      \
+                   #code " has other types than its kind of call");
+
+LF_BODIES(CHECK_TYPES)
+
 typedef struct body {
     lf_tile_fn *const *fns;
     const char *name;

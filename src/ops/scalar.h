@@ -5,16 +5,17 @@
  *
  * `call` says how users write it. Each of its names is followed by a space:
  *
- *     REAL(names, operands)   It takes any numbers, and computes in f64.
- *     ROUNDING(names, most)   It rounds floats, and expr/ rounds integers and decimals to match.
- *     CALENDAR(names)         It takes a date or a timestamp as days. `extract` takes its names
- * too. UNNAMED                 It is only a step of other functions.
+ *     REAL(names, operands)   It takes one or two numbers of any type. Both its types are f64.
+ *     CALENDAR(names)         It takes a date or a timestamp as days. Both its types are i32.
+ *     UNNAMED                 It is a step of a function in expr/functions/table.c. Each of its
+ *                             types is f64, u64, i64 or i32.
  *
  * `range` says what is known of an integer result. It is ANY value, lies WITHIN two bounds, is
  * RISING with a while b stays the same, or is a REMAINDER of b.
  *
  * The expression is of a and b, and ignores b if there is one operand. It must give some result for
- * all bits, since it also runs on the padding of a tile and under nulls. */
+ * all bits, since it also runs on the padding of a tile and under nulls. CPUs and GPUs make
+ * different NaNs, so a float that may be one goes through lf_quiet_f64. */
 #pragma once
 
 #include "ops/bodies/calendar.h"
@@ -29,10 +30,10 @@
     X(LF_LOG10, REAL("log10 ", 1), f64, f64, ANY, lf_log10(a))                                     \
     X(LF_EXP, REAL("exp ", 1), f64, f64, ANY, lf_exp(a))                                           \
     X(LF_POW, REAL("pow power ", 2), f64, f64, ANY, lf_pow(a, b))                                  \
-    X(LF_FLOOR, ROUNDING("floor ", 1), f64, f64, ANY, lf_quiet_f64(floor(a)))                      \
-    X(LF_CEIL, ROUNDING("ceil ceiling ", 1), f64, f64, ANY, lf_quiet_f64(ceil(a)))                 \
-    X(LF_ROUND, ROUNDING("round ", 2), f64, f64, ANY, lf_quiet_f64(lf_round(a)))                   \
-    X(LF_TRUNC, ROUNDING("trunc ", 1), f64, f64, ANY, lf_quiet_f64(trunc(a)))                      \
+    X(LF_FLOOR, UNNAMED, f64, f64, ANY, lf_quiet_f64(floor(a)))                                    \
+    X(LF_CEIL, UNNAMED, f64, f64, ANY, lf_quiet_f64(ceil(a)))                                      \
+    X(LF_ROUND, UNNAMED, f64, f64, ANY, lf_quiet_f64(lf_round(a)))                                 \
+    X(LF_TRUNC, UNNAMED, f64, f64, ANY, lf_quiet_f64(trunc(a)))                                    \
     X(LF_ROUND_PLACES, UNNAMED, f64, f64, ANY, lf_round_places(a, b))                              \
     X(LF_ROUND_TO_MULTIPLE, UNNAMED, f64, f64, ANY, lf_round_to_multiple(a, b))                    \
     X(LF_DIVISION_REST, UNNAMED, f64, f64, ANY, lf_quiet_f64(lf_division_rest(a, b)))              \

@@ -1,5 +1,5 @@
-/* The names of all scalar functions. One that has a body of its own has its entry in ops/scalar.h,
- * and one that is made of other operations has it here. */
+/* The names of all scalar functions. One that is just a body has its entry in ops/scalar.h, and one
+ * that has to be lowered by code of its own has it here. */
 #include "expr/functions/functions.h"
 #include "ops/scalar.h"
 
@@ -9,7 +9,6 @@
 #define MANY SIZE_MAX
 
 #define REAL(names, operands) names, operands, operands, lf_call_real
-#define ROUNDING(names, most) names, 1, most, lf_call_round
 #define CALENDAR(names) names, 1, 1, lf_call_calendar
 #define UNNAMED "", 0, 0, NULL
 #define ENTRY_OF_BODY(code, call, ...) {call, code},
@@ -28,6 +27,10 @@ static const lf_builtin builtins[] = {
     {"if iif where ", 3, 3, .form = LF_EXPR_CASE},
 
     {"sign ", 1, 1, lf_call_sign},
+    {"floor ", 1, 1, lf_call_round, LF_FLOOR},
+    {"ceil ceiling ", 1, 1, lf_call_round, LF_CEIL},
+    {"round ", 1, 2, lf_call_round, LF_ROUND},
+    {"trunc ", 1, 1, lf_call_round, LF_TRUNC},
     {"clip ", 3, 3, lf_call_clip},
     {"nullif ", 2, 2, lf_call_nullif},
     {"hash ", 1, MANY, lf_call_hash},
