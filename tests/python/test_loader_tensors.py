@@ -271,8 +271,8 @@ def test_mistakes_are_named(folder, tensors, error, words):
 
 
 def test_more_columns_of_lists_than_one_kernel_could_count(tmp_path):
-    columns = {f"c{k}": [[k] * ((row + k) % 3) for row in range(4)] for k in range(113)}
+    columns = {f"c{k}": [[k] * ((row + k) % 3) or None for row in range(4)] for k in range(113)}
     pq.write_table(pa.table({"id": range(4), **columns}), path := tmp_path / "lists.parquet")
     got = in_file_order(loader(path, 4, {"id": "id", **{c: f"pad({c}, 2, -1)" for c in columns}}))
     for name, lists in columns.items():
-        assert got[name].tolist() == [[*row, -1, -1][:2] for row in lists]
+        assert got[name].tolist() == [[*(row or ()), -1, -1][:2] for row in lists]
