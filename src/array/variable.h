@@ -27,6 +27,15 @@ static inline lf_chunks lf_chunks_of(lf_array *const *array)
     return (lf_chunks){array, 1};
 }
 
+static inline size_t lf_count_dictionaries(lf_chunks chunks)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < chunks.count; i++)
+        count += chunks.at[i]->form == LF_FORM_DICTIONARY;
+    return count;
+}
+
 /* Makes a tree with a value for each row of `array`. `of_chunk` gives the tree of each chunk that
  * is no dictionary, and of the values of each dictionary, once. With `zero_nulls`, a row whose code
  * is null gives zero. */
@@ -58,6 +67,8 @@ lf_coded lf_as_coded(lf_scope *s, lf_array *array);
 
 /* `codes` as `type`, raising LF_FAULT_CODE where they are not below `count`. */
 lf_node *lf_codes_within(lf_scope *s, lf_node *codes, uint64_t count, lf_ptype type);
+
+/* retype.c */
 
 /* `type` with the types of `children` for its fields, if it has any. */
 const lf_type *lf_type_over(lf_scope *s, const lf_type *type, lf_array *const *children);
