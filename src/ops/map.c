@@ -98,7 +98,7 @@ lf_node *lf_node_binary(lf_scope *s, lf_operator code, lf_node *a, lf_node *b)
                        lf_ptype_name(a->is.type));
     if ((simple = simplify_logic(code, a, b)) || (simple = simplify_logic(code, b, a)))
         return simple;
-    if (code == LF_ADD && lf_node_as_constant(b) &&
+    if (code == LF_ADD && lf_is_integer(a->is.type) && lf_node_as_constant(b) &&
         lf_node_unwrap(a, &offset)->is.op == &lf_op_bitpacked)
         return add_reference(s, a, b->is.value.words[0]);
     return lf_node_rowwise(s, &lf_op_map, entry->is_test ? LF_BOOL : a->is.type, code, inputs, 2);
