@@ -38,8 +38,7 @@ static size_t span(const char *text, size_t size, const char *characters)
     return count;
 }
 
-/* Would a spreadsheet run this cell? A lone sign, or a signed number such as "-5", is no formula.
- */
+/* Would a spreadsheet run this cell? A lone sign, or a signed number such as "-5", is safe. */
 static bool is_formula(const char *text, size_t size)
 {
     const size_t blanks = span(text, size, " \t\r\n");

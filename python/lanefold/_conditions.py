@@ -24,7 +24,7 @@ _MOST_CHARACTERS = 200_000
 _MOST_PATTERN_BYTES = 4096
 _MOST_DIGITS = 38
 
-_MOST_PRUNING_MEMBERS = 64  # Zone maps are not tested against a longer `in` list.
+_MOST_PRUNING_MEMBERS = 64  # Zone maps are not tested against each value of a longer `in` list.
 
 # An engine that converts a number to a float changes it by far less than this share of it.
 _ROUNDING_MARGIN = 1e-5

@@ -13,7 +13,7 @@ _KINDS = "inner", "left", "semi", "anti"  # lf_join_kind
 
 
 class Step(NamedTuple):
-    """lf_join, in the order that src/join.c reads it."""
+    """lf_join, in the order that python/src/join.c reads it."""
 
     right: _core.Array
     on: str

@@ -12,7 +12,7 @@ _MOST_ROWS = 2**64 - 1
 
 
 class Query(NamedTuple):
-    """The list and lf_query_options, in the order that src/operations.c reads them."""
+    """The list and lf_query_options, in the order that python/src/operations.c reads them."""
 
     select: str
     where: str | None

@@ -79,6 +79,12 @@ typedef struct lf_path {
  * `table` may be NULL. */
 bool lf_is_literal(const lf_expr *expr, const lf_type *table);
 
+/* Whether `expr` stands for a column, which `table` need not have. */
+static inline bool lf_names_column(const lf_expr *expr, const lf_type *table)
+{
+    return expr->form == LF_EXPR_COLUMN && !lf_is_literal(expr, table);
+}
+
 /* Returns the column's type. */
 const lf_type *lf_resolve_column(lf_scope *s, const lf_expr *column, const lf_type *table,
                                  lf_path *path);

@@ -35,11 +35,6 @@ const char *lf_step_column(lf_scope *s, size_t index)
     return name;
 }
 
-static bool is_column(const binder *b, const lf_expr *expr)
-{
-    return expr->form == LF_EXPR_COLUMN && !lf_is_literal(expr, b->table);
-}
-
 static const lf_expr *column_named(binder *b, const char *name, const lf_expr *place)
 {
     if (!lf_ok(b->s))
@@ -207,7 +202,7 @@ static void bind_items(binder *b, const lf_result_rows *rows)
         }
         if (!item.expr)
             continue;
-        if (is_column(b, item.expr) && !item.has_alias) {
+        if (lf_names_column(item.expr, b->table) && !item.has_alias) {
             const size_t field = lf_type_find(b->table, item.expr->text).field;
 
             item.name = field == LF_NO_FIELD ? item.expr->text : b->table->fields[field].name;
@@ -267,7 +262,7 @@ static const lf_expr *over_groups(binder *b, const lf_expr *expr)
                        over_groups);
     if (expr->form != LF_EXPR_COLUMN)
         return rebuilt(b, expr, NULL, 0, over_groups);
-    if (!is_column(b, expr))
+    if (!lf_names_column(expr, b->table))
         return expr;
     if ((item = aliased(b, expr)))
         return used(b, item);

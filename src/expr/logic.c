@@ -119,7 +119,7 @@ typedef struct branch {
     lf_node *guard;
 } branch;
 
-static lf_node *where_valid(lf_lowering *l, const lf_operand *x)
+lf_node *lf_operand_validity(lf_lowering *l, const lf_operand *x)
 {
     return x->array ? lf_validity_of(l->s, x->array)
                     : lf_eval_integer(l, LF_BOOL, !lf_operand_is_null(x));
@@ -168,7 +168,7 @@ lf_operand lf_eval_choice(lf_lowering *l, const lf_expr *expr)
         l->guard = branches[i].guard = lf_validity_and(l->s, reached, condition);
         values[i] = lf_eval_operand(l, *next++);
         l->guard = reached;
-        branches[i].condition = is_case ? condition : where_valid(l, &values[i]);
+        branches[i].condition = is_case ? condition : lf_operand_validity(l, &values[i]);
         if (i + 1 < count)
             exclude(l, branches[i].condition);
     }

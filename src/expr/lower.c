@@ -65,10 +65,7 @@ static lf_array *lower_column(lf_lowering *l, const lf_expr *expr)
 
 static lf_array *is_null(lf_lowering *l, lf_operand x)
 {
-    lf_node *valid = x.array ? lf_validity_of(l->s, x.array)
-                             : lf_eval_integer(l, LF_BOOL, !lf_operand_is_null(&x));
-
-    return lf_make_numbers(l->s, lf_node_unary(l->s, LF_NOT, valid), NULL);
+    return lf_make_numbers(l->s, lf_node_unary(l->s, LF_NOT, lf_operand_validity(l, &x)), NULL);
 }
 
 /* The forms whose operands are all evaluated in every row. */

@@ -137,8 +137,7 @@ bool lf_require_computable(lf_lowering *l, const lf_type *type);
  * zero, and a shift by a negative count. */
 lf_node *lf_exact(lf_lowering *l, lf_operator code, lf_node *a, lf_node *b, lf_node *validity);
 
-/* The rows where integers lie outside `range`; constantly false if their tree proves that none do.
- */
+/* The rows where integers lie outside `range`; a constant if their tree proves that none do. */
 lf_node *lf_outside(lf_lowering *l, lf_node *values, lf_bounds range);
 
 /* `result`, raising a division by zero where `divisor` is 0. */
@@ -146,8 +145,7 @@ lf_node *lf_check_divisor(lf_lowering *l, lf_node *result, lf_node *divisor, lf_
 
 /* convert.c */
 
-/* `x` as `type`, or if that is NULL as its own. A value that `type` cannot hold raises an overflow.
- */
+/* `x` as `type`, or if that is NULL as its own. A value that does not fit raises an overflow. */
 lf_array *lf_convert(lf_lowering *l, lf_operand x, const lf_type *type);
 
 /* A literal with a point as a column of the decimal that was written, where it would otherwise be
@@ -205,6 +203,9 @@ lf_array *lf_eval_boolean(lf_lowering *l, lf_operand x);
 /* Three-valued LF_AND or LF_OR, and negation. */
 lf_array *lf_eval_junction(lf_lowering *l, lf_operator code, lf_array *a, lf_array *b);
 lf_array *lf_eval_not(lf_lowering *l, lf_array *x);
+
+/* The rows where `x` is not null. */
+lf_node *lf_operand_validity(lf_lowering *l, const lf_operand *x);
 
 /* `x`, and where that is null `fill`, which has the same type. */
 lf_array *lf_eval_filled(lf_lowering *l, lf_array *x, lf_array *fill);

@@ -36,6 +36,11 @@ struct infix {
 static const lf_expr *parse_level(lf_parser *p, level least);
 static const infix *next_infix(const lf_parser *p);
 
+lf_token lf_second_token(const lf_parser *p)
+{
+    return lf_ok(p->s) ? lf_token_at(p->source->data, p->token.end) : (lf_token){LF_TOKEN_END};
+}
+
 lf_token lf_advance(lf_parser *p)
 {
     const lf_token token = p->token;

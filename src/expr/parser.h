@@ -19,6 +19,9 @@ lf_parser lf_parser_open(lf_scope *s, const char *expression);
 /* Fails unless the text has ended. `wanted` describes what else could have come. */
 bool lf_parser_finish(lf_parser *p, const char *wanted);
 
+/* The token after the next. */
+lf_token lf_second_token(const lf_parser *p);
+
 /* Returns the token that it steps over. */
 lf_token lf_advance(lf_parser *p);
 bool lf_accept(lf_parser *p, const char *spelling);
@@ -67,6 +70,5 @@ const lf_expr *lf_parse_cast(lf_parser *p, const lf_expr *operand);
 /* select.c */
 
 /* The call of an aggregate, after its opening parenthesis; NULL with no failure if `name` is that
- * of none. min and max of several operands are no aggregates, so the result may be any expression.
- */
+ * of none. min and max of several operands are scalar functions, and are parsed as those. */
 const lf_expr *lf_parse_aggregate(lf_parser *p, const lf_token *name);

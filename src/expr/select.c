@@ -79,7 +79,7 @@ static bool accept_distinct(lf_parser *p)
 
     if (!lf_ok(p->s) || !lf_token_is(&p->token, "distinct"))
         return false;
-    next = lf_token_at(p->source->data, p->token.end);
+    next = lf_second_token(p);
     if (next.kind == LF_TOKEN_END || lf_token_is(&next, ",") || lf_token_is(&next, ")"))
         return false;
     return lf_accept(p, "distinct");
@@ -159,7 +159,7 @@ static bool is_bare_alias(lf_parser *p, const lf_expr *expr)
             "'%s' may be a unit or a name; write `interval` before the number, or "
             "`as` before the name",
             text + 2);
-    next = lf_token_at(p->source->data, word.end);
+    next = lf_second_token(p);
     return !lf_advice_on(&word) || next.kind == LF_TOKEN_END || lf_token_is(&next, ",") ||
            lf_token_is(&next, ";");
 }
@@ -222,7 +222,7 @@ static const lf_bytes *parse_entries(lf_parser *p, void (*parse)(lf_parser *p, l
 static lf_parser start_clause(lf_scope *s, const char *text, const char *first)
 {
     lf_parser p = lf_parser_open(s, text);
-    const lf_token second = lf_ok(s) ? lf_token_at(p.source->data, p.token.end) : p.token;
+    const lf_token second = lf_second_token(&p);
 
     if (lf_token_is(&second, "by") && lf_accept(&p, first))
         lf_advance(&p);

@@ -21,8 +21,7 @@ typedef enum lf_call_kind {
 } lf_call_kind;
 
 /* Whether an aggregate tells its values apart or returns one, so that they need a type that is
- * stored.
- */
+ * stored. */
 static inline bool lf_returns_a_value(lf_call_kind kind)
 {
     return kind == LF_CALL_MIN || kind == LF_CALL_MAX || kind >= LF_CALL_COUNT_DISTINCT;

@@ -2,11 +2,6 @@
 
 #include "core/stack.h"
 
-static bool is_column(const lf_type *table, const lf_expr *expr)
-{
-    return expr->form == LF_EXPR_COLUMN && !lf_is_literal(expr, table);
-}
-
 static bool same_literal(const lf_literal *x, const lf_literal *y)
 {
     return x->kind == y->kind && x->scale == y->scale && x->digits == y->digits &&
@@ -52,15 +47,15 @@ static bool same(lf_scope *s, const lf_type *table, const lf_expr *x, const lf_e
 {
     if (x == y || x->size != y->size)
         return x == y;
-    if (is_column(table, x) || is_column(table, y))
-        return is_column(table, x) && is_column(table, y) && same_column(table, x, y);
+    if (lf_names_column(x, table) || lf_names_column(y, table))
+        return lf_names_column(x, table) && lf_names_column(y, table) && same_column(table, x, y);
     return x->count == y->count && starts_with(s, table, x, y);
 }
 
 /* Expressions that are the same have the same hash. */
 static uint64_t hash_of(lf_scope *s, const lf_type *table, const lf_expr *expr)
 {
-    const size_t field = is_column(table, expr) ? field_of(table, expr) : LF_NO_FIELD;
+    const size_t field = lf_names_column(expr, table) ? field_of(table, expr) : LF_NO_FIELD;
     const char *text = expr->form == LF_EXPR_COLUMN ? expr->text : expr->literal.text;
     uint64_t hash = (uint64_t)expr->literal.digits ^ (uintptr_t)expr->builtin;
 

@@ -8,19 +8,7 @@
 /* Whether `token` is one of `words`, each of which is followed by a space. */
 static bool is_among(const lf_token *token, const char *words)
 {
-    for (const char *end; (end = strchr(words, ' ')); words = end + 1) {
-        char word[16] = "";
-
-        memcpy(word, words, (size_t)(end - words));
-        if (lf_token_is(token, word))
-            return true;
-    }
-    return false;
-}
-
-static lf_token second_token(const lf_parser *p)
-{
-    return lf_token_at(p->source->data, p->token.end);
+    return token->kind == LF_TOKEN_WORD && lf_is_named(words, token->content, token->size);
 }
 
 static const lf_expr *literal(lf_parser *p, lf_literal value, size_t at)
@@ -185,7 +173,7 @@ const lf_expr *lf_parsed_call(lf_parser *p, const char *name, size_t at, lf_byte
  * substring(s from 2 for 3). This reads the arguments before the last. */
 static void parse_leading_arguments(lf_parser *p, const lf_token *name, lf_bytes *operands)
 {
-    const lf_token first = p->token, second = second_token(p);
+    const lf_token first = p->token, second = lf_second_token(p);
 
     if (lf_token_is(name, "extract") && lf_token_is(&second, "from")) {
         const lf_literal part = {LF_LITERAL_STRING, .text = lf_token_text(p->s, &first)};
@@ -316,7 +304,7 @@ static const lf_expr *parse_column(lf_parser *p)
 /* Few words are reserved, so that columns may be called date, end, min or count. */
 static const lf_expr *parse_word(lf_parser *p)
 {
-    const lf_token word = p->token, second = second_token(p);
+    const lf_token word = p->token, second = lf_second_token(p);
     const lf_expr *expr;
 
     if (is_among(&word, "and or then else when "))

@@ -3,6 +3,7 @@
 #include "loader/tensors.h"
 
 #include "array/variable.h"
+#include "ops/shorthand.h"
 #include "rewrite/range.h"
 #include "sinks/decode/decode.h"
 
@@ -15,23 +16,18 @@ lf_array *lf_term_values(lf_scope *s, const lf_tensor_term *term, lf_array *tabl
     return term->ids ? lf_look_up_ids(s, term->ids, values) : values;
 }
 
-static lf_node *with_literal(lf_scope *s, lf_operator code, lf_node *tree, int64_t value)
-{
-    return lf_node_binary(s, code, tree, lf_node_literal(s, tree, value));
-}
-
 /* The top half of an f32, rounded to nearest with ties to even. */
 static lf_node *round_to_bf16(lf_scope *s, lf_node *floats)
 {
     enum { INFINITE = 0x7f800000, ROUNDS_TO_INFINITE = 0x7f7f8000, QUIET_NAN = 0x7fc0 };
     static const char overflow[] = "a value is too large for bf16";
     lf_node *bits = lf_node_bitcast(s, floats, LF_U32);
-    lf_node *size = with_literal(s, LF_AND, bits, INT32_MAX);
-    lf_node *is_odd = with_literal(s, LF_AND, with_literal(s, LF_SHR, bits, 16), 1);
+    lf_node *size = lf_node_with(s, bits, LF_AND, INT32_MAX);
+    lf_node *is_odd = lf_node_with(s, lf_node_with(s, bits, LF_SHR, 16), LF_AND, 1);
     lf_node *rounded = lf_node_binary(s, LF_ADD, lf_shifted(s, bits, 0x7fff), is_odd);
 
-    rounded = lf_node_select(s, with_literal(s, LF_LE, size, INFINITE),
-                             with_literal(s, LF_SHR, rounded, 16),
+    rounded = lf_node_select(s, lf_node_with(s, size, LF_LE, INFINITE),
+                             lf_node_with(s, rounded, LF_SHR, 16),
                              lf_node_literal(s, rounded, QUIET_NAN));
     return lf_node_check_saying(s, rounded,
                                 lf_node_within(s, size, ROUNDS_TO_INFINITE, INFINITE - 1),
@@ -113,7 +109,7 @@ static void lower_lists(lf_scope *s, lf_context *context, const lf_tensor_spec *
     lf_spans rows = lf_spans_of(s, lists);
 
     if (lf_ok(s) && spec->is_padded && lists->children[0]->length > spec->width) {
-        lf_node *kept = with_literal(s, LF_LEAST, rows.sizes, (int64_t)spec->width);
+        lf_node *kept = lf_node_with(s, rows.sizes, LF_LEAST, spec->width);
 
         lists = decode_lists(
             s, context, lf_make_spans(s, lists->type, rows.starts, kept, lists->children[0], NULL),

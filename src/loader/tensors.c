@@ -61,7 +61,7 @@ static bool accept_call(lf_parser *p, const char *name)
 
     if (!lf_ok(p->s) || !lf_token_is(&p->token, name))
         return false;
-    next = lf_token_at(p->source->data, p->token.end);
+    next = lf_second_token(p);
     return lf_token_is(&next, "(") && lf_accept(p, name) && lf_accept(p, "(");
 }
 
@@ -277,10 +277,8 @@ static uint64_t only_row(lf_scope *s, lf_context *context, lf_node *tree)
 static bool is_fraction(lf_scope *s, lf_context *context, lf_array *one)
 {
     lf_node *value = lf_field_tree(s, &(lf_tensor_spec){.type = LF_F64}, one);
-    const uint64_t bits = only_row(s, context, value);
-    double number;
+    const double number = lf_f64_of_bits(only_row(s, context, value));
 
-    memcpy(&number, &bits, sizeof number);
     return number != trunc(number);
 }
 

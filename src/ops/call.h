@@ -11,6 +11,5 @@ struct lf_callee {
     lf_ptype parameters[LF_MAX_INPUTS];
 };
 
-/* Takes charge of function->user, even if the scope has failed. The parameters are yet to be set.
- */
+/* Takes charge of function->user, even if the scope has failed. The caller sets `parameters`. */
 lf_callee *lf_callee_new(lf_scope *s, const lf_function *function);

@@ -8,14 +8,10 @@
 
 #define MOST_SCANNED 32 /* A set of more values than this is searched. */
 
-/* A test of a range keeps this in the node's `value`. */
-typedef struct bounds {
-    i128 low, high;
-} bounds;
-
-static bounds bounds_of(const lf_node_spec *node)
+/* A test of a range keeps its bounds in the node's `value`. */
+static lf_bounds bounds_of(const lf_node_spec *node)
 {
-    bounds range;
+    lf_bounds range;
 
     memcpy(&range, &node->value, sizeof range);
     return range;
@@ -35,13 +31,13 @@ lf_node *lf_node_within(lf_scope *s, lf_node *node, i128 low, i128 high)
         return lf_node_constant(s, LF_BOOL, (lf_scalar){{low <= value && value <= high}},
                                 spec.length);
     }
-    memcpy(&spec.value, &(bounds){low, high}, sizeof(bounds));
+    memcpy(&spec.value, &(lf_bounds){low, high}, sizeof(lf_bounds));
     return lf_node_new(s, &spec);
 }
 
 lf_node *lf_node_within_both(lf_scope *s, const lf_node *a, const lf_node *b)
 {
-    bounds x, y;
+    lf_bounds x, y;
 
     if (!lf_ok(s) || a->is.op != &lf_op_within || b->is.op != &lf_op_within ||
         a->is.children[0] != b->is.children[0])
@@ -54,7 +50,7 @@ lf_node *lf_node_within_both(lf_scope *s, const lf_node *a, const lf_node *b)
 static void bind_within(const lf_node_spec *node, uint64_t row, const void *const *tables,
                         void *args)
 {
-    const bounds range = bounds_of(node);
+    const lf_bounds range = bounds_of(node);
     const u128 low = (u128)range.low, span = (u128)range.high - low;
 
     *(lf_within_args *)args = (lf_within_args){

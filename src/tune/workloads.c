@@ -1,27 +1,23 @@
+#include "ops/shorthand.h"
 #include "sinks/decode/decode.h"
 #include "tune/tune.h"
 
 static const lf_ptype types[LF_TUNED_WIDTHS] = {LF_U8, LF_U16, LF_U32, LF_U64, LF_I128};
-
-static lf_node *with(lf_scope *s, lf_operator code, lf_node *x, int64_t literal)
-{
-    return lf_node_binary(s, code, x, lf_node_literal(s, x, literal));
-}
 
 lf_node *lf_noise(lf_scope *s, uint64_t rows)
 {
     lf_node *x = lf_node_sequence(s, LF_U64, 1, 0x9e3779b97f4a7c15u, rows);
 
     for (int round = 0; round < 2; round++)
-        x = with(s, LF_MUL, lf_node_binary(s, LF_XOR, x, with(s, LF_SHR, x, 31)),
-                 0x2545f4914f6cdd1d);
+        x = lf_node_with(s, lf_node_binary(s, LF_XOR, x, lf_node_with(s, x, LF_SHR, 31)), LF_MUL,
+                         0x2545f4914f6cdd1d);
     return x;
 }
 
 /* Ascending u32 keys, `gap` apart on average, decoded. */
 static lf_node *keys(lf_scope *s, lf_context *context, uint64_t count, uint64_t gap)
 {
-    lf_node *jitter = with(s, LF_MOD, with(s, LF_SHR, lf_noise(s, count), 32), (int64_t)gap);
+    lf_node *jitter = lf_node_with(s, lf_node_with(s, lf_noise(s, count), LF_SHR, 32), LF_MOD, gap);
     lf_node *sum = lf_node_binary(s, LF_ADD, lf_node_sequence(s, LF_U64, gap, gap, count), jitter);
     const lf_array *decoded =
         lf_decode_now(s, context, lf_make_numbers(s, lf_node_cast(s, sum, LF_U32), NULL), NULL);
@@ -43,7 +39,7 @@ static lf_node *transform(lf_scope *s, lf_buffer *pool, lf_ptype type, uint64_t 
         lf_node *x =
             lf_node_slice(s, lf_node_plain(s, type, quarter(s, pool, i), rows), skip, rows - skip);
 
-        sum = i ? lf_node_binary(s, LF_ADD, sum, x) : with(s, LF_MUL, x, 3);
+        sum = i ? lf_node_binary(s, LF_ADD, sum, x) : lf_node_with(s, x, LF_MUL, 3);
     }
     return sum;
 }

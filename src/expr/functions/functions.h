@@ -1,5 +1,5 @@
-/* The scalar functions. table.c has an entry for each, which names what lowers it; the code that
- * runs on rows is in ops/scalar.h and strings/. */
+/* The scalar functions. Each has an entry in table.c or in ops/scalar.h, which says what lowers it.
+ * The code that runs on rows is in ops/bodies/ and strings/. */
 #pragma once
 
 #include "expr/lower.h"
