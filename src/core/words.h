@@ -20,6 +20,9 @@ typedef __int128 i128;
 /* Arrow aligns host values to 8 bytes only. */
 __extension__ typedef unsigned __int128 u128 __attribute__((aligned(8)));
 __extension__ typedef __int128 i128 __attribute__((aligned(8)));
+
+/* A function that is written once for C and CUDA. cuda/device/port.cuh has the other definition. */
+#define LF_FN static inline __attribute__((always_inline))
 #endif
 
 typedef struct i256 {

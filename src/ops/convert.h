@@ -8,7 +8,6 @@
 #include <math.h>
 #include <stdbool.h>
 #include <string.h>
-#define LF_FN static inline __attribute__((always_inline))
 #endif
 
 LF_FN f32 lf_f32_of_bits(u32 bits)

@@ -6,12 +6,6 @@
 
 #include "core/words.h"
 
-#ifndef __cplusplus
-#define LF_PERMUTATION_FN static inline
-#else
-#define LF_PERMUTATION_FN LF_FN
-#endif
-
 #define LF_FEISTEL_ROUNDS 8
 
 typedef struct lf_permutation_args {
@@ -21,7 +15,7 @@ typedef struct lf_permutation_args {
     u32 keys[LF_FEISTEL_ROUNDS];
 } lf_permutation_args;
 
-LF_PERMUTATION_FN u32 lf_feistel_round(u32 half, u32 key, u32 bits)
+LF_FN u32 lf_feistel_round(u32 half, u32 key, u32 bits)
 {
     u32 x = (half ^ key) * 0x9e3779b1u;
 
@@ -30,7 +24,7 @@ LF_PERMUTATION_FN u32 lf_feistel_round(u32 half, u32 key, u32 bits)
     return x >> (32 - bits);
 }
 
-LF_PERMUTATION_FN u64 lf_permute(const lf_permutation_args *args, u64 row)
+LF_FN u64 lf_permute(const lf_permutation_args *args, u64 row)
 {
     /* This is a row of padding, whose cycle may never come below the length. */
     if (row >= args->length)

@@ -4,15 +4,10 @@
 #include "tree/args.h"
 
 #ifndef __cplusplus
-#include "core/simd.h"
-
 #include <stdbool.h>
-#define LF_SEARCH_FN LF_INLINE
-#else
-#define LF_SEARCH_FN LF_FN
 #endif
 
-LF_SEARCH_FN u64 lf_key_at(const void *keys, u64 size, u64 index)
+LF_FN u64 lf_key_at(const void *keys, u64 size, u64 index)
 {
     if (size == 4)
         return ((const u32 *)keys)[index];
@@ -23,7 +18,7 @@ LF_SEARCH_FN u64 lf_key_at(const void *keys, u64 size, u64 index)
 
 /* How many keys are below `needle`. Even among keys out of order this never falls as the needle
  * rises, so the ranges of an index cover the keys, and checking each range finds their disorder. */
-LF_SEARCH_FN u64 lf_keys_below(lf_keys keys, u64 needle)
+LF_FN u64 lf_keys_below(lf_keys keys, u64 needle)
 {
     u64 low = 0, high = keys.count;
 
@@ -39,7 +34,7 @@ LF_SEARCH_FN u64 lf_keys_below(lf_keys keys, u64 needle)
 }
 
 /* A wild key can end a search at itself, and so hide the keys beyond it from every range. */
-LF_SEARCH_FN bool lf_keys_astray(lf_keys keys, u64 found)
+LF_FN bool lf_keys_astray(lf_keys keys, u64 found)
 {
     return (found + 1 < keys.count &&
             lf_key_at(keys.data, keys.size, found) >= lf_key_at(keys.data, keys.size, found + 1)) ||

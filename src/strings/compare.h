@@ -10,8 +10,7 @@ enum lf_string_standing { LF_BELOW, LF_SAME, LF_ABOVE, LF_BAD_CODE, LF_BAD_OFFSE
 
 /* Compares the string in the units from `at` up to `end` with a literal. It stops at the first
  * difference. */
-LF_SEARCH_FN u32 lf_string_order(const lf_compare_args *args, u32 codec, u64 at, u64 end,
-                                 u64 literal)
+LF_FN u32 lf_string_order(const lf_compare_args *args, u32 codec, u64 at, u64 end, u64 literal)
 {
     const u8 *const units = (const u8 *)args->text.units;
     const u8 *next = (const u8 *)args->literals + args->literals[literal];
@@ -41,7 +40,7 @@ LF_SEARCH_FN u32 lf_string_order(const lf_compare_args *args, u32 codec, u64 at,
 }
 
 /* A binary search of the literals. It gives the order against the last one that it tries. */
-LF_SEARCH_FN u32 lf_order_among(const lf_compare_args *args, u32 codec, u64 at, u64 end)
+LF_FN u32 lf_order_among(const lf_compare_args *args, u32 codec, u64 at, u64 end)
 {
     u64 low = 0, high = args->count;
     u32 order = LF_ABOVE;
