@@ -84,6 +84,36 @@ static void keys_of_more_than_32_bits(void)
     check_order(keys, 2, ranks, ROWS);
 }
 
+static void note_release(void *is_released)
+{
+    *(bool *)is_released = true;
+}
+
+/* A column with the row numbers, in enough chunks for a plan over it to be kept. */
+static lf_array *chunked_row_numbers(void)
+{
+    lf_array *chunks[ROWS / CHUNK + 1];
+
+    for (size_t i = 0; i <= ROWS / CHUNK; i++)
+        chunks[i] = MAKE(lf_array_sequence, LF_U32, (int64_t)(i * CHUNK), 1,
+                         i < ROWS / CHUNK ? CHUNK : ROWS % CHUNK);
+    return MAKE(lf_array_chunked, chunks, ROWS / CHUNK + 1);
+}
+
+static void a_first_key_does_not_hold_on_to_the_second(void)
+{
+    lf_memory memory = on_device(host_bytes(ROWS), ROWS, 0);
+    lf_sort_key keys[2] = {{chunked_row_numbers()}};
+    bool is_released = false;
+
+    memory.release = note_release;
+    memory.owner = &is_released;
+    OK(lf_array_wrap(LF_U8, memory, ROWS, &keys[1].values, &err));
+    EXPECT(MAKE(lf_top_k, context, keys, 2, 3, NULL), LF_U32, ((uint32_t[]){0, 1, 2}), NULL, 3);
+    lf_array_release(keys[1].values);
+    CHECK(is_released);
+}
+
 static void mistakes_and_the_limit(void)
 {
     const lf_sort_key many = {MAKE(lf_array_constant, LF_U8, &(uint8_t){1}, 4000000001)};
@@ -100,6 +130,7 @@ int main(int argc, char **argv)
     RUN(digits_that_vary_and_digits_that_do_not);
     RUN(packed_chunks);
     RUN(keys_of_more_than_32_bits);
+    RUN(a_first_key_does_not_hold_on_to_the_second);
     RUN(mistakes_and_the_limit);
     return 0;
 }

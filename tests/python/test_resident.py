@@ -1,5 +1,6 @@
 """A resident table keeps what earlier calls planned. No call may see another's literals."""
 
+import json
 import os
 import random
 import subprocess
@@ -238,16 +239,22 @@ def test_the_ways_that_only_a_gpu_takes():
 
 
 KEPT_BYTES = """
-import sys, lanefold as lf
+import json, sys, lanefold as lf
 def resident():
     return int(open("/proc/self/statm").read().split()[1]) * 4096
 lf.configure(threads=1, max_retained_bytes=sys.argv[2])
 table = lf.load(sys.argv[1], device="cpu")
 before = resident()
-for terms in range(1, 17):
-    table.query(f"sum({'runs + ' * terms} rows)")
+for arguments in json.loads(sys.argv[3]):
+    table.query(**arguments)
 print(resident() - before)
 """
+
+
+def bytes_kept_after(queries, path, retained):
+    command = [sys.executable, "-c", KEPT_BYTES, path, retained, json.dumps(queries)]
+    env = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+    return int(subprocess.check_output(command, env=env))
 
 
 @pytest.mark.skipif(DEVICE != "cpu", reason="it measures the host's memory")
@@ -257,6 +264,15 @@ def test_kept_plans_hold_no_more_than_may_be_retained(tmp_path):
     lf.write(
         pa.table({"runs": rows // 8 * 1001, "rows": rows}), tmp_path / "a.vortex", chunk_rows=65536
     )
-    command = [sys.executable, "-c", KEPT_BYTES, tmp_path / "a.vortex", "5 MB"]
-    env = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
-    assert int(subprocess.check_output(command, env=env)) < 16e6
+    queries = [{"select": f"sum({'runs + ' * terms} rows)"} for terms in range(1, 17)]
+    assert bytes_kept_after(queries, tmp_path / "a.vortex", "5 MB") < 16e6
+
+
+@pytest.mark.skipif(DEVICE != "cpu", reason="it measures the host's memory")
+def test_no_plan_keeps_the_wide_decimals_that_a_top_k_has_decoded(tmp_path):
+    """Each query decodes them into about 2 MB."""
+    rows = np.arange(ROWS)
+    wide = pa.array(rows).cast(pa.decimal256(50, 0))
+    lf.write(pa.table({"a": rows, "b": wide}), tmp_path / "a.vortex", chunk_rows=CHUNK_ROWS)
+    queries = [{"select": "a", "order_by": "a, b", "limit": 3}] * 20
+    assert bytes_kept_after(queries, tmp_path / "a.vortex", "5 MB") < 16e6

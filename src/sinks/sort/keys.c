@@ -59,8 +59,9 @@ static lf_bounds measure(lf_scope *s, const normalizing *n, lf_node *integers)
     static const lf_aggregate extremes[] = {LF_AGGREGATE_MIN, LF_AGGREGATE_MAX};
     lf_array *array = lf_make_numbers(s, integers, n->key->values->validity);
     const lf_reduction reduction = {2, extremes, (lf_array *[]){array, array}};
-    const lf_buffer *found =
-        lf_reduce_now(s, n->context, &reduction, &n->key->values->memo, LF_HOST, n->stream);
+    const lf_array *key = n->key->values;
+    const lf_memo *memo = key->type->ptype == LF_I256 ? NULL : &key->memo; /* See add_halves. */
+    const lf_buffer *found = lf_reduce_now(s, n->context, &reduction, memo, LF_HOST, n->stream);
     const lf_answer *answers = found ? (const lf_answer *)found->data : NULL;
 
     return answers ? (lf_bounds){(i128)answers[0].value, (i128)answers[1].value} : (lf_bounds){0};
@@ -115,6 +116,7 @@ static void add_halves(lf_scope *s, normalizing *n, lf_node *wide)
     lf_node *halves = stored ? lf_node_plain(s, LF_I128, stored->values->is.buffer, 2 * rows) : 0;
     lf_node *low = lf_node_gather(s, lf_node_sequence(s, LF_U64, 0, 2, rows), halves);
 
+    n->made.memo = NULL;
     add_integers(s, n, lf_node_gather(s, lf_node_sequence(s, LF_U64, 1, 2, rows), halves));
     add_integers(s, n, lf_node_with(s, low, LF_XOR, lf_range_of_type(LF_I128).low));
 }
@@ -123,7 +125,7 @@ static void add_strings(lf_scope *s, normalizing *n, lf_array *strings)
 {
     lf_string_ranks ranked;
 
-    n->made.has_ranks = true;
+    n->made.memo = NULL;
     if (n->needs_prefix_only && !lf_has_few_values(s, strings)) {
         add_within(s, n, lf_string_prefixes(s, n->context, strings, n->stream),
                    lf_range_of_type(LF_U64));
@@ -140,6 +142,10 @@ static void add_key(lf_scope *s, normalizing *n)
     lf_array *array = n->key->values;
     lf_node *values = array->values, *validity = array->validity;
 
+    /* A kept plan holds on to all keys. A plain one may be a tensor that the caller replaces for
+     * each call, so the plan goes with that. */
+    if (n->made.memo && values && lf_node_address(values))
+        n->made.memo = &array->memo;
     if (validity) {
         validity = n->key->nulls_first ? validity : lf_node_unary(s, LF_NOT, validity);
         add_field(s, n, lf_node_cast(s, validity, LF_U8), 1);
@@ -159,7 +165,11 @@ static void add_key(lf_scope *s, normalizing *n)
 lf_normalized lf_normalize(lf_scope *s, lf_context *context, const lf_sort_key *keys, size_t count,
                            bool needs_prefix_only, lf_stream stream)
 {
-    normalizing n = {{lf_bytes_new(s)}, context, stream, lf_ranges_new(s), needs_prefix_only};
+    normalizing n = {{lf_bytes_new(s), .memo = &keys->values->memo},
+                     context,
+                     stream,
+                     lf_ranges_new(s),
+                     needs_prefix_only};
 
     for (size_t i = 0; lf_ok(s) && i < count; i++) {
         if (needs_prefix_only && n.made.bits >= 64) {

@@ -13,7 +13,10 @@ typedef struct lf_normalized {
     lf_bytes *fields;
     uint64_t bits;  /* of all of them */
     bool is_prefix; /* rows whose numbers are equal may still differ in their keys */
-    bool has_ranks; /* it reads tables that were made for this call */
+
+    /* Where a plan over the fields may be kept. It is NULL if they read tables that were made for
+     * this call. */
+    const lf_memo *memo;
 } lf_normalized;
 
 /* The keys are on the context's device. With `needs_prefix_only`, the result may stop after its

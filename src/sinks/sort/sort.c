@@ -113,9 +113,8 @@ static lf_array *select_first_rows(lf_scope *s, const sorting *job)
 {
     const lf_normalized key =
         lf_normalize(s, job->context, job->keys, job->count, true, job->stream);
-    lf_select_job select = {.k = job->limit,
-                            .is_prefix = key.is_prefix || key.bits > 64,
-                            .memo = key.has_ranks ? NULL : &job->keys[0].values->memo};
+    lf_select_job select = {
+        .k = job->limit, .is_prefix = key.is_prefix || key.bits > 64, .memo = key.memo};
     lf_candidates candidates;
 
     if (!key.bits)
