@@ -66,8 +66,7 @@ struct Store {
     template <class Program>
     LF_FN static void run(const typename Program::Piece &piece, u8 *faults, const Args &)
     {
-        const u64 first =
-            piece.span.skip + (u64(blockIdx.x) * WARPS + threadIdx.x / 32) * TILE_ROWS;
+        const u64 first = first_row_of_warp(piece.span);
 
         if (first < piece.span.rows) {
             const Warp w(piece.span, first, faults);

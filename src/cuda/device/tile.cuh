@@ -95,6 +95,13 @@ template <class T> LF_FN Tile<T> add_tiles(const Tile<T> &a, const Tile<T> &b, u
     return sum;
 }
 
+/* Where this warp starts in its piece, if each warp of a launch takes `rows` adjacent rows. That
+ * may be past the end. */
+LF_FN u64 first_row_of_warp(const lf_span &span, u64 rows = TILE_ROWS)
+{
+    return span.skip + (u64(blockIdx.x) * WARPS + threadIdx.x / 32) * rows;
+}
+
 struct Warp {
     u64 first; /* the tile's first row, counted from the start of the piece */
     u32 rows;  /* 1 to TILE_ROWS; items past these hold garbage, and must raise no fault */

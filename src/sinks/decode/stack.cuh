@@ -26,7 +26,7 @@ template <class T> struct Stack {
         constexpr u32 COLUMNS = Program::ROOTS;
         __shared__ T stages[WARPS][TILE_ROWS][COLUMNS | 1]; /* odd, to spread over the banks */
         const lf_span &span = piece.span;
-        const u64 first = span.skip + (u64(blockIdx.x) * WARPS + threadIdx.x / 32) * TILE_ROWS;
+        const u64 first = first_row_of_warp(span);
 
         if (first >= span.rows)
             return;

@@ -42,8 +42,7 @@ struct Insert {
     template <class Program>
     LF_FN static void run(const typename Program::Piece &piece, u8 *faults, const Args &args)
     {
-        const u64 first =
-            piece.span.skip + (u64(blockIdx.x) * WARPS + threadIdx.x / 32) * TILE_ROWS;
+        const u64 first = first_row_of_warp(piece.span);
 
         if (first >= piece.span.rows)
             return;

@@ -63,8 +63,7 @@ struct SelectRows {
     template <class Program>
     LF_FN static void run(const typename Program::Piece &piece, u8 *faults, const Args &args)
     {
-        const u64 first =
-            piece.span.skip + (u64(blockIdx.x) * WARPS + threadIdx.x / 32) * args.group_rows;
+        const u64 first = first_row_of_warp(piece.span, args.group_rows);
         const u64 end = least(first + args.group_rows, piece.span.rows);
         const u64 group = piece.span.first_block + first / args.group_rows;
         u64 minimum = ~u64(0);
