@@ -65,9 +65,8 @@ static void *copy_of(lf_scope *s, move *m, const void *key, uint64_t subkey)
     return value ? value->pointer : NULL;
 }
 
-static lf_node *rebuild(lf_scope *s, void *arg, lf_node *node)
+static lf_node *rebuild(lf_scope *s, move *m, lf_node *node)
 {
-    move *m = arg;
     const size_t count = node->is.input_count + node->is.table_count;
     lf_node_spec spec = node->is;
     lf_node *copy = has_strays(m, node) ? copy_of(s, m, node, UINT64_MAX) : node, **children;
@@ -137,6 +136,47 @@ static void copy_buffers(lf_scope *s, move *m)
                                            LF_ITEM_COUNT(*m->buffers, void *));
 }
 
+/* Replaces `trees`, some of which may be NULL. Returns whether any had a buffer to move. */
+static bool move_trees(lf_scope *s, lf_context *context, lf_device to, lf_node **trees,
+                       size_t count)
+{
+    lf_bytes buffers = {0};
+    move m = {.context = context, .to = to, .buffers = &buffers};
+    bool has_moved;
+
+    for (size_t i = 0; lf_ok(s) && i < count; i++)
+        if (trees[i])
+            collect(s, &m, trees[i]);
+    if ((has_moved = lf_ok(s) && buffers.size))
+        copy_buffers(s, &m);
+    for (size_t i = 0; lf_ok(s) && has_moved && i < count; i++)
+        if (trees[i])
+            trees[i] = rebuild(s, &m, trees[i]);
+    lf_bytes_free(&buffers);
+    lf_map_free(&m.seen);
+    lf_map_free(&m.copies);
+    return has_moved;
+}
+
+void lf_move_trees(lf_scope *s, lf_context *context, lf_node **trees, size_t count)
+{
+    move_trees(s, context, context->device, trees, count);
+}
+
+/* These two visit the trees of an array in the same order: to list them, and to replace them. */
+static lf_node *list_tree(lf_scope *s, void *list, lf_node *tree)
+{
+    lf_bytes_add(s, list, &tree, sizeof(void *));
+    return tree;
+}
+
+static lf_node *next_tree(lf_scope *s, void *cursor, lf_node *tree)
+{
+    lf_node ***next = cursor;
+
+    return *(*next)++;
+}
+
 static bool is_wholly_on(const lf_array *array, lf_device device)
 {
     return (array->device == device || array->device == LF_HOST) &&
@@ -145,36 +185,18 @@ static bool is_wholly_on(const lf_array *array, lf_device device)
 
 lf_array *lf_move_array(lf_scope *s, lf_context *context, lf_array *array, lf_device device)
 {
-    move m = {.context = context, .to = device};
+    lf_bytes *list;
+    lf_node **trees;
 
     if (!lf_ok(s) || is_wholly_on(array, device))
         return lf_ok(s) ? array : NULL;
-    m.buffers = lf_bytes_new(s);
-    if (lf_map_trees(s, array, collect, &m) && m.buffers->size) {
-        copy_buffers(s, &m);
-        array = lf_map_trees(s, array, rebuild, &m);
-    }
-    lf_map_free(&m.seen);
-    lf_map_free(&m.copies);
+    list = lf_bytes_new(s);
+    if (!lf_map_trees(s, array, list_tree, list))
+        return NULL;
+    trees = LF_ITEMS(*list, lf_node *);
+    if (move_trees(s, context, device, trees, LF_ITEM_COUNT(*list, void *)))
+        array = lf_map_trees(s, array, next_tree, &trees);
     return lf_ok(s) ? array : NULL;
-}
-
-void lf_move_trees(lf_scope *s, lf_context *context, lf_node **trees, size_t count)
-{
-    lf_bytes buffers = {0};
-    move m = {.context = context, .to = context->device, .buffers = &buffers};
-
-    for (size_t i = 0; lf_ok(s) && i < count; i++)
-        if (trees[i])
-            collect(s, &m, trees[i]);
-    if (lf_ok(s) && buffers.size)
-        copy_buffers(s, &m);
-    for (size_t i = 0; lf_ok(s) && buffers.size && i < count; i++)
-        if (trees[i])
-            trees[i] = rebuild(s, &m, trees[i]);
-    lf_bytes_free(&buffers);
-    lf_map_free(&m.seen);
-    lf_map_free(&m.copies);
 }
 
 lf_bytes *lf_buffers_of(lf_scope *s, lf_array *array)
