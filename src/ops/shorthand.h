@@ -31,6 +31,12 @@ static inline lf_node *lf_node_or_else(lf_scope *s, lf_node *validity, lf_node *
     return validity ? lf_node_select(s, validity, tree, lf_node_like(s, tree, bits)) : tree;
 }
 
+/* Casts a boolean tree to u8. Other trees stay as they are. */
+static inline lf_node *lf_as_bytes(lf_scope *s, lf_node *tree)
+{
+    return lf_ok(s) && tree->is.type == LF_BOOL ? lf_node_cast(s, tree, LF_U8) : tree;
+}
+
 static inline lf_node *lf_row_numbers(lf_scope *s, uint64_t rows)
 {
     return lf_node_sequence(s, rows >> 32 ? LF_U64 : LF_U32, 0, 1, rows);

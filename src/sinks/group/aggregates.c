@@ -243,7 +243,7 @@ static lf_node *ranks_of(lf_scope *s, lf_node *values, bool is_max)
     const lf_ptype type = values->is.type;
 
     if (!lf_is_float(type))
-        return type == LF_BOOL ? lf_node_cast(s, values, LF_U8) : values;
+        return lf_as_bytes(s, values);
     values = lf_node_bitcast(s, values, lf_ptype_bits(type));
     return lf_node_or_else(s, is_number(s, values, type), flipped(s, values, type),
                            lf_float_bits_of(type).sign - is_max);

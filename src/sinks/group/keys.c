@@ -154,7 +154,7 @@ static lf_node *integers_of(lf_scope *s, const lf_array *key)
     if (!key->values || type == LF_I256)
         return NULL;
     if (!lf_is_float(type))
-        return type == LF_BOOL ? lf_node_cast(s, key->values, LF_U8) : key->values;
+        return lf_as_bytes(s, key->values);
     return lf_canonical_bits(s, key->values);
 }
 

@@ -132,7 +132,7 @@ const lf_exact_sum *lf_add_exact_sum(lf_scope *s, lf_groups *groups, lf_node *va
 
     if (!is_new(s, groups, values, rest ? rest : validity, EXACT_SUM, sizeof *sum, &sum))
         return sum;
-    values = values->is.type == LF_BOOL ? lf_node_cast(s, values, LF_U8) : values;
+    values = lf_as_bytes(s, values);
     range = lf_groups_range(s, groups, values, validity);
     if (!fits_a_word(range)) {
         sum->high = add_limbs(s, groups, lf_node_with(s, values, LF_SHR, 64), validity,

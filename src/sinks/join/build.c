@@ -5,7 +5,6 @@
 #include "rewrite/pushdown.h"
 #include "runtime/transfer.h"
 #include "sinks/group/accumulate.h"
-#include "sinks/ordered/outputs.h"
 #include "sinks/sort/sort.h"
 
 #include <inttypes.h>

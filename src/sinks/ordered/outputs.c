@@ -116,11 +116,6 @@ lf_node *lf_outputs_place(lf_scope *s, lf_outputs *outputs, lf_ptype type, void 
     return stored;
 }
 
-lf_node *lf_as_bytes(lf_scope *s, lf_node *tree)
-{
-    return lf_ok(s) && tree->is.type == LF_BOOL ? lf_node_cast(s, tree, LF_U8) : tree;
-}
-
 void lf_outputs_all_valid(lf_scope *s, lf_outputs *outputs, size_t index)
 {
     if (outputs->into[index].validity)

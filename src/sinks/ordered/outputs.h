@@ -36,9 +36,6 @@ lf_node *lf_outputs_place(lf_scope *s, lf_outputs *outputs, lf_ptype type, void 
 /* Has `tree` written to `stored`, which came from lf_outputs_take, once the sink has run. */
 void lf_outputs_store_later(lf_scope *s, lf_outputs *outputs, lf_node *tree, lf_node *stored);
 
-/* Casts a boolean tree to bytes, which is how a sink reads it. Other trees stay as they are. */
-lf_node *lf_as_bytes(lf_scope *s, lf_node *tree);
-
 /* Fills the caller's validity of a result with no nulls, if there is one. */
 void lf_outputs_all_valid(lf_scope *s, lf_outputs *outputs, size_t index);
 
