@@ -87,7 +87,6 @@ static void list_repeats(lf_scope *s, lf_executor *e, lf_build_side *build, lf_n
     const lf_array *order;
     lf_node *counts;
 
-    e->memo = NULL;
     if (!key.values)
         return;
     counts = count_rows(s, e, &build->keys, key.values->values);
@@ -137,7 +136,6 @@ static lf_node *for_passes(lf_scope *s, lf_executor *e, lf_node *wanted)
 {
     if (!wanted || (e->context->gpu && !wanted->on_host))
         return wanted;
-    e->memo = NULL;
     lf_push_down_trees(s, &wanted, 1, NULL);
     return lf_device_table(s, e, wanted);
 }
@@ -158,7 +156,8 @@ static void index_keys(lf_scope *s, lf_executor *e, lf_bound_join *join, lf_arra
     lf_build_side *build = &join->build;
     lf_key_slots keys;
 
-    /* A plan over a copy of the right table could not serve another call. */
+    /* The right table keeps the plans of these passes, and of no later ones. A plan over a copy of
+     * it could not serve another call. */
     if (e->context->gpu ? !join->right->on_host : join->right->device == LF_HOST)
         e->memo = join->memo;
     keys = lf_key_map_build(s, e, &build->keys, right, for_passes(s, e, wanted));

@@ -196,11 +196,11 @@ static code code_of_strings(coder *c, lf_array *strings)
     lf_node *entries = NULL;
     step own;
 
-    c->e->memo = NULL;
     own = take_step(c, (step){.strings = c->is_build ? index_strings(c, strings, &entries) : NULL});
     if (!lf_ok(s))
         return (code){0};
     if (!c->is_build) {
+        c->e->memo = NULL; /* The trees refer to the strings that this call has decoded. */
         entries = coded.dictionary->length && coded.dictionary->length < strings->length
                       ? lf_node_gather(s, coded.codes, look_up(s, own.strings, coded.dictionary))
                       : look_up(s, own.strings, strings);
@@ -258,10 +258,7 @@ void lf_key_bind(lf_scope *s, lf_join_key *key, lf_array *left, lf_array *right)
 
 static lf_node *shallow(coder *c, lf_node *tree)
 {
-    if (!tree || tree->depth <= MOST_FUSED_DEPTH)
-        return tree;
-    c->e->memo = NULL;
-    return lf_device_table(c->s, c->e, tree);
+    return tree && tree->depth > MOST_FUSED_DEPTH ? lf_device_table(c->s, c->e, tree) : tree;
 }
 
 static code code_of_keys(coder *c, const lf_key_map *map, lf_array *table)

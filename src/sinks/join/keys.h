@@ -57,7 +57,8 @@ lf_key_slots lf_key_map_probe(lf_scope *s, lf_executor *e, const lf_key_map *map
 
 /* tables.c */
 
-/* `tree`, stored on the context's device. */
+/* `tree`, stored on the context's device. Only this call has that table, so the executor keeps no
+ * plans from here on. */
 lf_node *lf_device_table(lf_scope *s, lf_executor *e, lf_node *tree);
 
 /* Replaces each *trees[i] that is not NULL in that way. They share their launches and one wait. */

@@ -135,7 +135,6 @@ static matches match_repeated(lf_scope *s, lf_executor *e, const lf_bound_join *
 
     if (!kept)
         return (matches){0};
-    e->memo = NULL;
     slots = kept->children[1]->values;
     if (kept->length == 0) {
         *r = (relation){lf_make_slice(s, r->table, 0, 0)};

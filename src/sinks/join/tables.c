@@ -8,6 +8,7 @@ lf_node *lf_device_table(lf_scope *s, lf_executor *e, lf_node *tree)
 {
     const lf_array *moved;
 
+    e->memo = NULL;
     if (lf_ok(s) && tree->is.op != &lf_op_plain)
         tree = lf_stored_tree(s, e, tree);
     moved = lf_move_array(s, e->context, lf_make_numbers(s, tree, NULL), e->context->device);
