@@ -2,11 +2,11 @@
 #include "sinks/aggregate/reduce.h"
 
 #include "plan/launch.h"
+#include "rewrite/guard.h"
 #include "rewrite/plan_cache.h"
 #include "rewrite/pushdown.h"
 #include "rewrite/range.h"
 #include "sinks/aggregate/fold.h"
-#include "sinks/aggregate/guard.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "sinks/ordered/ordered.h"
 
-#include "sinks/aggregate/guard.h"
+#include "rewrite/guard.h"
 
 /* Rows that are masked out or past the input's count may be computed, but raise nothing. */
 static void guard(lf_scope *s, lf_ordered *job)

@@ -1,4 +1,4 @@
-#include "sinks/aggregate/guard.h"
+#include "rewrite/guard.h"
 #include "sinks/ordered/ordered.h"
 
 static lf_node *node_at(lf_scope *s, lf_device device, lf_ptype type, const void *data,

@@ -1,4 +1,4 @@
-#include "sinks/aggregate/guard.h"
+#include "rewrite/guard.h"
 
 #include "core/map.h"
 #include "ops/ops.h"
