@@ -42,7 +42,7 @@ static void write_structs(lf_scope *s, lf_bytes *text, const lf_program *program
     lf_bytes_print(s, text, "    struct Rows {\n");
     for (size_t i = 0; i < program->root_count; i++)
         lf_bytes_print(s, text, "        Tile<%s> r%zu;\n",
-                       lf_ptype_name(lf_ptype_bits(program->code[program->roots[i]].type)), i);
+                       lf_ptype_name(lf_ptype_bits(lf_root_type(program, i))), i);
     lf_bytes_print(s, text,
                    "\n        template <u32 I> LF_FN const auto &get() const\n        {\n");
     for (size_t i = 0; i < program->root_count; i++)

@@ -16,6 +16,11 @@ typedef struct lf_program {
     size_t stride; /* the bytes of a descriptor, a multiple of 16 */
 } lf_program;
 
+static inline lf_ptype lf_root_type(const lf_program *program, size_t index)
+{
+    return program->code[program->roots[index]].type;
+}
+
 typedef struct lf_group {
     lf_object object;
     struct lf_group *similar; /* with the same hash */

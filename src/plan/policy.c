@@ -14,13 +14,32 @@ unsigned lf_widest_vector(const lf_program *program, bool writes_roots)
         if (program->code[i].op->is_aligned)
             widest = LF_MAX(widest, lf_ptype_size(program->code[i].type));
     for (size_t i = 0; writes_roots && i < program->root_count; i++)
-        widest = LF_MAX(widest, lf_ptype_size(program->code[program->roots[i]].type));
+        widest = LF_MAX(widest, lf_ptype_size(lf_root_type(program, i)));
     return widest < 16 ? 16 / (unsigned)widest : 1;
+}
+
+size_t lf_widest_stage(const lf_program *program)
+{
+    size_t widest = 0;
+
+    for (size_t i = 0; i < program->length; i++)
+        widest = LF_MAX(widest, lf_stage_bytes(&program->code[i]));
+    return widest;
+}
+
+size_t lf_root_registers(const lf_program *program)
+{
+    size_t registers = 0;
+
+    for (size_t i = 0; i < program->root_count; i++)
+        registers += lf_div_up(lf_ptype_size(lf_root_type(program, i)), 4);
+    return registers;
 }
 
 lf_policy lf_policy_fit(const lf_program *program, lf_policy policy)
 {
-    size_t most_items = 64, staged_size = 0;
+    const size_t staged_size = lf_widest_stage(program);
+    size_t most_items = 64;
 
     for (size_t i = 0; i < program->length; i++) {
         const lf_instr *instr = &program->code[i];
@@ -30,7 +49,6 @@ lf_policy lf_policy_fit(const lf_program *program, lf_policy policy)
             most_items = LF_MIN(most_items, 32);
         if (instr->op->divergent)
             most_items = 1;
-        staged_size = LF_MAX(staged_size, lf_stage_bytes(instr));
     }
     if (program->length > 32) { /* long programs need their registers, and compile slowly */
         most_items = LF_MIN(most_items, program->length > 128 ? 1 : 4);

@@ -20,6 +20,11 @@ static inline uint64_t lf_policy_block_rows(lf_policy policy)
  * memory. */
 unsigned lf_widest_vector(const lf_program *program, bool writes_roots);
 
+/* For each row of a tile: the shared memory of the operation that takes the most, in bytes, and the
+ * registers that the roots take. */
+size_t lf_widest_stage(const lf_program *program);
+size_t lf_root_registers(const lf_program *program);
+
 /* A fair policy for any sink, with rows moved `vector` at a time. */
 lf_policy lf_policy_default(const lf_program *program, unsigned vector);
 

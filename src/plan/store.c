@@ -83,22 +83,17 @@ static void store_bits(const lf_part *part)
     }
 }
 
-static lf_ptype stored_type(const lf_program *program)
-{
-    return program->code[program->roots[0]].type;
-}
-
 static void store_part(lf_scope *s, const lf_part *part, void *state)
 {
-    if (stored_type(part->program) == LF_BOOL)
+    if (lf_root_type(part->program, 0) == LF_BOOL)
         store_bits(part);
     else
-        store_values(part, lf_ptype_size(stored_type(part->program)));
+        store_values(part, lf_ptype_size(lf_root_type(part->program, 0)));
 }
 
 static bool is_aligned(const lf_program *program, const lf_span *span, unsigned vector)
 {
-    const lf_ptype type = stored_type(program);
+    const lf_ptype type = lf_root_type(program, 0);
 
     return type == LF_BOOL ||
            lf_is_vector_aligned((char *)span->target + lf_ptype_bytes(type, span->start), type,
@@ -149,8 +144,9 @@ static void mark_merged(lf_scope *s, const lf_pass *pass, lf_map *merged)
     for (size_t g = 0; g < lf_pass_group_count(pass); g++) {
         const lf_group *group = lf_pass_group(pass, g);
 
-        for (size_t i = 0; stored_type(&group->program) == LF_BOOL && i < lf_group_size(group);
-             i++) {
+        if (lf_root_type(&group->program, 0) != LF_BOOL)
+            continue;
+        for (size_t i = 0; i < lf_group_size(group); i++) {
             lf_span *span = lf_group_piece(group, i);
             const lf_map_value *is_merged = lf_map_at(s, merged, span->target, 0);
 

@@ -6,10 +6,10 @@
 #include "plan/launch.h"
 #include "rewrite/range.h"
 
-/* A slot of 2^13 rows pays for the merge at its end, and one of 2^24 still fits 32-bit counts. */
-#define LEAST_SLOT_SHIFT 13
+/* A block of 2^13 rows pays for the merge at its end, and one of 2^24 still fits 32-bit counts. */
+#define LEAST_BLOCK_SHIFT 13
 #define MOST_SLOT_SHIFT 24
-#define SLOTS_PER_MULTIPROCESSOR 32
+#define BLOCKS_PER_MULTIPROCESSOR 32
 
 /* A thread holds at most 64 values of a tile, and as many below this bound add up in an i32. */
 #define SMALL_BOUND (1 << 25)
@@ -34,12 +34,12 @@ lf_term lf_fold_term(lf_fold *fold, unsigned kind, lf_node *values, lf_node *mas
     return (lf_term){kind, values ? values->is.type : LF_U8, values_root, root_of(fold, mask)};
 }
 
-static unsigned slot_shift(const lf_gpu *gpu, uint64_t rows)
+unsigned lf_fold_block_shift(const lf_gpu *gpu, uint64_t rows, unsigned most)
 {
-    const uint64_t most_slots = (uint64_t)gpu->multiprocessors * SLOTS_PER_MULTIPROCESSOR;
-    unsigned shift = LEAST_SLOT_SHIFT;
+    const uint64_t most_blocks = (uint64_t)gpu->multiprocessors * BLOCKS_PER_MULTIPROCESSOR;
+    unsigned shift = LEAST_BLOCK_SHIFT;
 
-    while (shift < MOST_SLOT_SHIFT && rows >> shift > most_slots)
+    while (shift < most && rows >> shift > most_blocks)
         shift++;
     return shift;
 }
@@ -161,7 +161,7 @@ lf_fold_args lf_plan_fold(lf_scope *s, lf_plan *plan, const lf_fold *fold)
             lf_pass_add(s, passes[i], halves[i].roots, halves[i].root_count, (lf_span){0});
         if (!lf_ok(s))
             return args;
-        shifts[i] = gpu ? slot_shift(gpu, passes[i]->rows) : 0;
+        shifts[i] = gpu ? lf_fold_block_shift(gpu, passes[i]->rows, MOST_SLOT_SHIFT) : 0;
         args.slots = number_slots(passes[i], args.slots,
                                   gpu ? UINT64_C(1) << shifts[i] : lf_cpu_part_rows(passes[i]));
     }

@@ -30,6 +30,9 @@ lf_fold_args lf_plan_fold(lf_scope *s, lf_plan *plan, const lf_fold *fold);
 void lf_fold_specialize(const lf_pass *pass);
 lf_policy lf_fold_policy(const lf_program *program, lf_policy policy);
 
+/* The log2 of the rows that each block of such a sink takes, which is at most `most`. */
+unsigned lf_fold_block_shift(const struct lf_gpu *gpu, uint64_t rows, unsigned most);
+
 /* fold_cpu.c */
 
 void lf_fold_on_cpu(lf_scope *s, lf_pass *pass, const lf_fold *fold, lf_fold_args args);

@@ -26,15 +26,7 @@ static uint64_t adjust(const lf_sink *sink, const lf_program *program, lf_policy
 /* Blocks must start in the order of their rows, and have no shared memory left for operations. */
 static bool suits(const lf_pass *pass, const lf_sink *sink)
 {
-    const lf_program *program;
-
-    if (!lf_pass_is_one_launch(pass, sink))
-        return false;
-    program = &lf_pass_group(pass, 0)->program;
-    for (size_t i = 0; i < program->length; i++)
-        if (lf_stage_bytes(&program->code[i]))
-            return false;
-    return true;
+    return lf_pass_is_one_launch(pass, sink) && !lf_widest_stage(&lf_pass_group(pass, 0)->program);
 }
 
 static lf_keys keys_of(lf_scope *s, lf_plan *plan, lf_node *tree)

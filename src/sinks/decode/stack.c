@@ -11,11 +11,6 @@
 #define MOST_BAND_COLUMNS 16
 #define MOST_BAND_BYTES 64
 
-static size_t value_size(const lf_program *program)
-{
-    return lf_ptype_size(program->code[program->roots[0]].type);
-}
-
 /* The columns are interleaved row by row, so that each cache line is written at one go. */
 LF_INLINE void interleave(char *restrict to, const char *const *columns, size_t count, size_t rows,
                           size_t stride, size_t size)
@@ -27,7 +22,8 @@ LF_INLINE void interleave(char *restrict to, const char *const *columns, size_t 
 
 static void stack_part(lf_scope *s, const lf_part *part, void *state)
 {
-    const size_t count = part->program->root_count, size = value_size(part->program);
+    const size_t count = part->program->root_count;
+    const size_t size = lf_ptype_size(lf_root_type(part->program, 0));
     const size_t stride = part->span->row_stride * size;
     const char *columns[MOST_BAND_COLUMNS];
 

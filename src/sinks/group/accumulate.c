@@ -19,10 +19,6 @@
 #define MOST_ROOT_REGISTERS 80
 #define PROBE_REGISTERS 6
 
-/* A block of 2^13 rows pays for clearing its shared memory and writing it out. */
-#define LEAST_BLOCK_SHIFT 13
-#define BLOCKS_PER_MULTIPROCESSOR 32
-
 /* Blocks of partitioned rows are shorter, so that all that run at once cover only a part or two. */
 #define PARTITIONED_BLOCK_SHIFT 12
 
@@ -44,22 +40,11 @@ static unsigned shared_words(const lf_cell_term *term)
     return term->values->is.type == LF_U64 ? 2 : 1;
 }
 
-static size_t stage_width(const lf_program *program)
-{
-    size_t widest = 0;
-
-    for (const lf_instr *instr = program->code; instr < program->code + program->length; instr++)
-        widest = LF_MAX(widest, lf_stage_bytes(instr));
-    return widest;
-}
-
 static uint64_t adjust(const lf_sink *sink, const lf_program *program, lf_policy *policy)
 {
-    const size_t staged = stage_width(program);
-    size_t registers = 0;
+    const size_t staged = lf_widest_stage(program);
+    size_t registers = lf_root_registers(program);
 
-    for (size_t i = 0; i < program->root_count; i++)
-        registers += lf_div_up(lf_ptype_size(program->code[program->roots[i]].type), 4);
     for (size_t i = 0; i < program->length; i++)
         registers += program->code[i].op->costly ? PROBE_REGISTERS : 0;
     *policy = lf_fold_policy(program, *policy);
@@ -156,16 +141,6 @@ static lf_buffer *plan_pass(lf_scope *s, lf_plan *plan, const lf_sink_job *job, 
     return NULL;
 }
 
-static unsigned block_shift_for(const lf_gpu *gpu, uint64_t rows)
-{
-    const uint64_t most_blocks = (uint64_t)gpu->multiprocessors * BLOCKS_PER_MULTIPROCESSOR;
-    unsigned shift = LEAST_BLOCK_SHIFT;
-
-    while (shift < LF_MOST_BLOCK_SHIFT && rows >> shift > most_blocks)
-        shift++;
-    return shift;
-}
-
 /* Lanes that update one cell take turns, so with few slots each gets a copy of its own. Rounds are
  * not for rows that may mostly be left out, since those cost a cache nothing. */
 static void arrange_on_gpu(const lf_gpu *gpu, accumulation *job, lf_cells *cells, uint64_t rows,
@@ -175,8 +150,9 @@ static void arrange_on_gpu(const lf_gpu *gpu, accumulation *job, lf_cells *cells
     const uint64_t slots = cells->slots, rounds = LF_MAX(lf_div_up(slots, entries), 1);
 
     job->rounds = rounds <= (hint == LF_ROWS_ALL_COUNT ? MOST_ROUNDS : 1) ? (unsigned)rounds : 0;
-    job->block_shift =
-        hint == LF_ROWS_PARTITIONED ? PARTITIONED_BLOCK_SHIFT : block_shift_for(gpu, rows);
+    job->block_shift = hint == LF_ROWS_PARTITIONED
+                           ? PARTITIONED_BLOCK_SHIFT
+                           : lf_fold_block_shift(gpu, rows, LF_MOST_BLOCK_SHIFT);
     while (cells->copies < 5 && slots << (cells->copies + 1) <= entries)
         cells->copies++;
 }

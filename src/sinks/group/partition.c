@@ -21,12 +21,9 @@ bool lf_outgrows_cache(const lf_executor *e, uint64_t bytes)
 
 static uint64_t adjust(const lf_sink *sink, const lf_program *program, lf_policy *policy)
 {
-    size_t registers = 0, staged = 0, items = MOST_ITEMS;
+    const size_t registers = lf_root_registers(program), staged = lf_widest_stage(program);
+    size_t items = MOST_ITEMS;
 
-    for (size_t i = 0; i < program->root_count; i++)
-        registers += lf_div_up(lf_ptype_size(program->code[program->roots[i]].type), 4);
-    for (size_t i = 0; i < program->length; i++)
-        staged = LF_MAX(staged, lf_stage_bytes(&program->code[i]));
     while (items > 1 && (registers * items > MOST_ROOT_REGISTERS ||
                          BLOCK_THREADS * items * staged > MOST_STAGE_BYTES))
         items /= 2;

@@ -38,7 +38,7 @@ static u64 last_end(lf_ranks ranks, u64 from, u64 to)
 
 static size_t root_size(const lf_part *part)
 {
-    return lf_ptype_size(part->program->code[part->program->roots[0]].type);
+    return lf_ptype_size(lf_root_type(part->program, 0));
 }
 
 /* Compaction */

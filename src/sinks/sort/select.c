@@ -38,11 +38,6 @@ typedef struct selecting {
 /* NOLINTEND(bugprone-macro-parentheses) */
 LF_EACH_WORD(GROUP_LOOPS)
 
-static lf_ptype key_type(const lf_part *part)
-{
-    return part->program->code[part->program->roots[0]].type;
-}
-
 /* `origin` is the group's first row among all. */
 static void append(const lf_select_args *args, const char *keys, size_t size, size_t rows,
                    u64 group, u64 origin)
@@ -67,7 +62,8 @@ static void select_part(lf_scope *s, const lf_part *part, void *state)
 {
     static u64 (*const *const least[])(const void *, size_t) = LF_BY_WORD(least);
     const lf_select_args args = ((const selecting *)state)->args;
-    const size_t size = lf_ptype_size(key_type(part));
+    const lf_ptype type = lf_root_type(part->program, 0);
+    const size_t size = lf_ptype_size(type);
     const u64 end = part->first + part->rows;
     u64 tile = part->first, group = part->span->first_block + part->first / args.group_rows;
 
@@ -86,8 +82,7 @@ static void select_part(lf_scope *s, const lf_part *part, void *state)
         if (args.bounds)
             append(&args, keys, size, rows, group, part->span->start + row);
         else
-            args.minima[group] =
-                least[lf_width_index(key_type(part))][part->context->isa](keys, rows);
+            args.minima[group] = least[lf_width_index(type)][part->context->isa](keys, rows);
     }
 }
 
