@@ -6,6 +6,7 @@
 #include "sinks/decode/few_values.h"
 
 #include "sinks/decode/decode.h"
+#include "sinks/ordered/ordered.h"
 #include "strings/text.h"
 
 #include <stdio.h>
@@ -14,7 +15,6 @@
 #define THREADS 128
 #define MOST_ITEMS 32 /* of a thread */
 #define BLOCK_ROWS ((uint64_t)THREADS * LF_FEW_VALUES_THREAD_ROWS)
-#define CLEAR_THREADS 256
 
 static uint64_t adjust(const lf_sink *sink, const lf_program *program, lf_policy *policy)
 {
@@ -44,7 +44,7 @@ bool lf_plan_few_values(lf_scope *s, lf_plan *plan, const lf_array *strings, con
     char name[32];
     const lf_sink sink = {"sinks/decode/few_values.cuh", name, &args, sizeof args,
                           .adjust = adjust};
-    lf_clear_args clear;
+    bool is_cleared;
     lf_pass *pass;
 
     if (!plan->context->gpu || !dictionary || dictionary->length > LF_FEW_VALUES ||
@@ -65,14 +65,10 @@ bool lf_plan_few_values(lf_scope *s, lf_plan *plan, const lf_array *strings, con
     /* A negative code must be out of range once it is read as unsigned. */
     args.value_count = LF_MIN(dictionary->length, strings->codes->is.type == LF_I8 ? 128 : 256);
 
-    args.chain.blocks = (u32)lf_pass_number(s, pass, BLOCK_ROWS);
-    clear.pairs =
-        args.chain.blocks + args.chain.blocks / 31; /* for the leaves and all levels above */
-    clear.slots = args.chain.slots = lf_plan_scratch(s, plan, 16 * clear.pairs);
-    lf_plan_launch_source(s, plan, "#include \"sinks/ordered/clear.cuh\"\n",
-                          (unsigned)lf_div_up(clear.pairs, CLEAR_THREADS), CLEAR_THREADS, &clear,
-                          sizeof clear);
+    args.chain = lf_add_chain(s, pass, BLOCK_ROWS, NULL);
+    is_cleared = lf_clear_chain(s, plan, args.chain, NULL);
     lf_plan_launch(s, pass, &sink);
-    lf_plan_overlap(s, plan);
+    if (is_cleared)
+        lf_plan_overlap(s, plan);
     return true;
 }

@@ -16,7 +16,6 @@
 typedef struct layout {
     lf_sink sink;
     lf_ordered_args args;
-    uint64_t chain_pairs;
     unsigned threads, share, strips, min_blocks;
     char name[224];
 } layout;
@@ -149,31 +148,33 @@ static void complete_chain(lf_scope *s, lf_plan *plan, lf_chain chain, const cha
     lf_plan_launch_source(s, plan, source, chain.blocks / 32, 32, &chain, sizeof chain);
 }
 
-/* Returns whether that took a launch. */
-static bool clear_chain(lf_scope *s, lf_plan *plan, const layout *l)
+/* A slot has a pair of words for each word of a sum, and the upper levels add a 31st to the leaves.
+ */
+static uint64_t pairs_of(uint64_t blocks, const lf_run_fold *carry)
 {
-    const lf_clear_args args = {l->args.chain.slots, l->chain_pairs};
+    return (blocks + blocks / 31) * (carry ? lf_div_up(carry->sum_size, 8) : 1);
+}
 
-    if (l->args.chain.blocks <= 1)
+lf_chain lf_add_chain(lf_scope *s, const lf_pass *pass, uint64_t rows, const lf_run_fold *carry)
+{
+    const uint64_t blocks = lf_pass_number(s, pass, rows);
+
+    if (!lf_require(s, blocks <= MOST_BLOCKS, LF_LIMIT,
+                    "there are too many rows to keep in order on a GPU"))
+        return (lf_chain){0};
+    return (lf_chain){lf_plan_scratch(s, pass->plan, 16 * pairs_of(blocks, carry)), (u32)blocks};
+}
+
+bool lf_clear_chain(lf_scope *s, lf_plan *plan, lf_chain chain, const lf_run_fold *carry)
+{
+    const lf_clear_args args = {chain.slots, pairs_of(chain.blocks, carry)};
+
+    if (chain.blocks <= 1)
         return false;
     lf_plan_launch_source(s, plan, "#include \"sinks/ordered/clear.cuh\"\n",
                           (unsigned)lf_div_up(args.pairs, CLEAR_THREADS), CLEAR_THREADS, &args,
                           sizeof args);
     return true;
-}
-
-/* A slot has a pair of words for each word of a sum, and the upper levels add a 31st to the leaves.
- */
-static void add_chain(lf_scope *s, lf_pass *pass, layout *l, const lf_run_fold *carry)
-{
-    const uint64_t blocks = lf_pass_number(s, pass, block_rows(l));
-
-    if (!lf_require(s, blocks <= MOST_BLOCKS, LF_LIMIT,
-                    "there are too many rows to keep in order on a GPU"))
-        return;
-    l->args.chain.blocks = (u32)blocks;
-    l->chain_pairs = (blocks + blocks / 31) * (carry ? lf_div_up(carry->sum_size, 8) : 1);
-    l->args.chain.slots = lf_plan_scratch(s, pass->plan, 16 * l->chain_pairs);
 }
 
 /* `starts` is that of an lf_cut. A thread may OR zeros into the word after the last flag. */
@@ -217,7 +218,7 @@ void lf_launch_ordered(lf_scope *s, lf_plan *plan, const lf_ordered *job)
     if (!lf_ok(s))
         return;
     lay_out(&l, pass, job, row_bytes);
-    add_chain(s, pass, &l, carry);
+    l.args.chain = lf_add_chain(s, pass, block_rows(&l), carry);
     l.args.folded.capacity = job->capacity;
     if (l.args.values)
         lf_add_segments(s, plan, job->folded, l.args.chain.blocks, &l.args.folded);
@@ -227,7 +228,7 @@ void lf_launch_ordered(lf_scope *s, lf_plan *plan, const lf_ordered *job)
         l.args.firsts = lf_plan_scratch(s, plan, 2 * sizeof(i256) * l.args.chain.blocks);
         launch(s, pass, &l, LF_PHASE_FIRSTS);
     }
-    is_cleared = clear_chain(s, plan, &l);
+    is_cleared = lf_clear_chain(s, plan, l.args.chain, carry);
     if (lf_pass_is_one_launch(pass, &l.sink)) {
         launch(s, pass, &l, LF_PHASE_FUSED);
         if (is_cleared)
@@ -238,7 +239,7 @@ void lf_launch_ordered(lf_scope *s, lf_plan *plan, const lf_ordered *job)
         launch(s, pass, &l, LF_PHASE_EMIT);
     }
     if (l.args.values)
-        lf_launch_join(s, plan, job->folded->fold, &l.args.folded);
+        lf_launch_join_segments(s, plan, job->folded->fold, &l.args.folded);
     for (size_t i = 0; lf_ok(s) && !l.args.values && i < job->folded_count; i++)
         lf_launch_run_fold(
             s, plan, &job->folded[i],

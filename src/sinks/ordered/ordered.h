@@ -109,6 +109,13 @@ void lf_launch_compact(lf_scope *s, lf_pass *pass, size_t size, lf_ranks ranks, 
 /* `policy`, with tiles that fill a stage in which each thread has `rows` rows. */
 lf_policy lf_policy_for_stage(const lf_program *program, lf_policy policy, unsigned rows);
 
+/* Numbers the blocks of `pass`, which have `rows` rows, and gives them a chain; see chain.cuh. It
+ * passes on a count and the sums of `carry`, which may be NULL. */
+lf_chain lf_add_chain(lf_scope *s, const lf_pass *pass, uint64_t rows, const lf_run_fold *carry);
+
+/* Has such a chain cleared. Returns whether that takes a launch, which the next one may overlap. */
+bool lf_clear_chain(lf_scope *s, lf_plan *plan, lf_chain chain, const lf_run_fold *carry);
+
 /* run_folds_gpu.c */
 
 /* The values as a kernel stages them, which may be before a cast. */
@@ -122,8 +129,8 @@ void lf_add_segments(lf_scope *s, lf_plan *plan, const lf_folded_column *column,
                      lf_run_fold_args *args);
 
 /* Completes the runs that cross from one segment to another. */
-void lf_launch_join(lf_scope *s, lf_plan *plan, const lf_run_fold *fold,
-                    const lf_run_fold_args *args);
+void lf_launch_join_segments(lf_scope *s, lf_plan *plan, const lf_run_fold *fold,
+                             const lf_run_fold_args *args);
 
 /* All of a fold, in a pass of its own. `args` needs only its ends, its input count and its
  * capacity. */

@@ -73,8 +73,8 @@ void lf_add_segments(lf_scope *s, lf_plan *plan, const lf_folded_column *column,
         s, plan, count * (2 * sizeof(u64) + lf_round_up(2 * sum_size, sizeof(u64))));
 }
 
-void lf_launch_join(lf_scope *s, lf_plan *plan, const lf_run_fold *fold,
-                    const lf_run_fold_args *args)
+void lf_launch_join_segments(lf_scope *s, lf_plan *plan, const lf_run_fold *fold,
+                             const lf_run_fold_args *args)
 {
     char source[256];
 
@@ -111,5 +111,5 @@ void lf_launch_run_fold(lf_scope *s, lf_plan *plan, const lf_folded_column *colu
     lf_plan_launch(s, pass, &l.sink);
     if (!needs_tables) /* The compiler may move the loads of a table above the wait for it. */
         lf_plan_overlap(s, plan);
-    lf_launch_join(s, plan, column->fold, &l.args);
+    lf_launch_join_segments(s, plan, column->fold, &l.args);
 }
