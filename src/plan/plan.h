@@ -110,6 +110,12 @@ typedef struct lf_store {
  * step is added, so that all of one shape share a launch; they must not depend on one another. */
 void lf_plan_store(lf_scope *s, lf_plan *plan, lf_node *tree, void *target);
 
+/* The bytes that such a target needs. A bitmap is written in whole words of 64 bits. */
+static inline uint64_t lf_stored_bytes(lf_ptype type, uint64_t rows)
+{
+    return type == LF_BOOL ? lf_div_up(rows, 64) * 8 : lf_ptype_bytes(type, rows);
+}
+
 /* Turns the pending stores into steps. */
 void lf_plan_flush(lf_scope *s, lf_plan *plan);
 

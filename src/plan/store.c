@@ -212,7 +212,7 @@ void lf_plan_flush(lf_scope *s, lf_plan *plan)
     for (size_t i = 0; lf_ok(s) && i < LF_ITEM_COUNT(clears, lf_store); i++) {
         const lf_store *store = &LF_ITEMS(clears, lf_store)[i];
 
-        lf_plan_clear(s, plan, store->target, lf_div_up(store->tree->is.length, 64) * 8);
+        lf_plan_clear(s, plan, store->target, lf_stored_bytes(LF_BOOL, store->tree->is.length));
     }
     for (size_t i = 0; lf_ok(s) && i < LF_ITEM_COUNT(passes, void *); i++) {
         lf_pass *pass = LF_ITEMS(passes, lf_pass *)[i];

@@ -78,7 +78,7 @@ void lf_view_place(lf_scope *s, lf_view_builder *b, char *memory)
     }
     if (checks)
         lf_plan_store(s, b->plan, checks,
-                      lf_plan_scratch(s, b->plan, lf_div_up(checks->is.length, 64) * 8));
+                      lf_plan_scratch(s, b->plan, lf_stored_bytes(LF_BOOL, checks->is.length)));
 }
 
 static lf_node *rows_of(lf_scope *s, lf_located at, uint64_t rows)

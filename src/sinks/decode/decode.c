@@ -7,9 +7,7 @@
 
 static uint64_t bytes_written(const lf_node *tree)
 {
-    if (tree->is.type == LF_BOOL)
-        return lf_div_up(tree->is.length, 64) * 8;
-    return lf_ptype_bytes(tree->is.type, tree->is.length);
+    return lf_stored_bytes(tree->is.type, tree->is.length);
 }
 
 static lf_node *store_in(lf_scope *s, lf_plan *plan, lf_node *tree, lf_buffer *buffer)

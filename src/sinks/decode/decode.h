@@ -27,6 +27,9 @@ lf_array *lf_plan_decode_variable(lf_scope *s, lf_plan *plan, lf_array *array);
 lf_array *lf_plan_decode_strings(lf_scope *s, lf_plan *plan, lf_array *strings, lf_node *validity);
 lf_array *lf_plan_decode_lists(lf_scope *s, lf_plan *plan, lf_array *lists, lf_node *validity);
 
+/* The number of elements in each row of lists or maps, and 0 for a null. */
+lf_node *lf_list_sizes(lf_scope *s, const lf_array *lists);
+
 /* Measures the string columns of a table on the context's device, so that planning to decode them
  * need not wait for it. Their memory must never change. */
 void lf_measure_ahead(lf_scope *s, lf_context *context, const lf_array *table, lf_stream stream);

@@ -2,9 +2,14 @@
 #include "sinks/decode/decode.h"
 #include "sinks/decode/offsets.h"
 
-static lf_node *list_sizes(lf_scope *s, void *arg, const lf_array *chunk)
+static lf_node *sizes_of_chunk(lf_scope *s, void *arg, const lf_array *chunk)
 {
     return lf_spans_of(s, chunk).sizes;
+}
+
+lf_node *lf_list_sizes(lf_scope *s, const lf_array *lists)
+{
+    return lf_map_rows(s, lists, sizes_of_chunk, NULL, true);
 }
 
 /* Gives where each row starts among the elements of all chunks, which `merger` collects. */
@@ -44,7 +49,7 @@ lf_array *lf_plan_decode_lists(lf_scope *s, lf_plan *plan, lf_array *lists, lf_n
                                          LF_AGGREGATE_MAX};
     lf_merger *merger = lf_merger_new(s);
     const lf_spans rows = {lf_map_rows(s, lists, list_starts, merger, false),
-                           lf_map_rows(s, lists, list_sizes, NULL, true)};
+                           lf_list_sizes(s, lists)};
     lf_array *elements = lf_merger_concat(s, merger);
     uint64_t sums[LF_MOST_MEASURED_TREES] = {0};
     const lf_type *type;

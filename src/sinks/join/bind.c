@@ -27,21 +27,6 @@ lf_array *lf_model_of(lf_scope *s, const lf_type *type, const bool *used)
     return lf_make_retyped(s, lf_make_constant(s, type, &(lf_scalar){{0}}, 0), type);
 }
 
-lf_array *lf_used_columns(lf_scope *s, const lf_array *table, const bool *used)
-{
-    const char **names = lf_scope_alloc(s, table->child_count, sizeof(void *));
-    lf_array **columns = lf_scope_alloc(s, table->child_count, sizeof(void *));
-    size_t count = 0;
-
-    for (size_t i = 0; lf_ok(s) && i < table->child_count; i++) {
-        if (used[i]) {
-            names[count] = table->type->fields[i].name;
-            columns[count++] = lf_make_masked(s, table->children[i], table->validity);
-        }
-    }
-    return lf_make_struct(s, names, columns, count, table->length, NULL);
-}
-
 static bool name_one_field(const lf_expr *const pair[2], const lf_type *table)
 {
     return lf_expr_is_column(pair[0], table) && lf_expr_is_column(pair[1], table) &&

@@ -27,26 +27,20 @@ static uint64_t most_dense_slots(const lf_executor *e, uint64_t left_rows, uint6
                   LF_MIN(LF_MAX(DENSE_SLOTS_PER_LEFT_ROW * left_rows, LF_FEW_ROWS), sparse));
 }
 
-static void mark(lf_scope *s, const lf_expr *expr, const lf_type *table, bool *used)
-{
-    if (expr && lf_ok(s))
-        lf_expr_columns(s, expr, table, used);
-}
-
 /* A term that has moved to a build side needs no column of that gathered. */
 void lf_mark_probed(lf_scope *s, const lf_joins *joins, bool *used)
 {
     const lf_bytes *rest = lf_terms_of(s, joins->condition);
 
     for (size_t i = 1; rest && i < LF_ITEM_COUNT(*rest, void *); i++) /* The first is the mask. */
-        mark(s, LF_ITEMS(*rest, const lf_expr *)[i], joins->type, used);
-    mark(s, joins->before, joins->type, used);
+        lf_mark_columns(s, LF_ITEMS(*rest, const lf_expr *)[i], joins->type, used);
+    lf_mark_columns(s, joins->before, joins->type, used);
     for (const lf_bound_join *join = joins->joins; join < joins->joins + joins->count; join++) {
         for (size_t i = 0; i < join->key_count; i++)
-            mark(s, join->keys[i].left, join->left, used);
-        mark(s, join->of_left, join->left, used);
-        mark(s, join->of_both, join->scope, used);
-        mark(s, join->after, joins->type, used);
+            lf_mark_columns(s, join->keys[i].left, join->left, used);
+        lf_mark_columns(s, join->of_left, join->left, used);
+        lf_mark_columns(s, join->of_both, join->scope, used);
+        lf_mark_columns(s, join->after, joins->type, used);
     }
 }
 
@@ -122,8 +116,8 @@ static lf_array *right_columns(lf_scope *s, lf_executor *e, const lf_bound_join 
     for (size_t i = 0; read && used && i < join->added_count; i++)
         read[join->added[i]] = used[i];
     for (size_t i = 0; i < join->key_count; i++)
-        mark(s, join->keys[i].right, type, read);
-    mark(s, join->of_right, type, read);
+        lf_mark_columns(s, join->keys[i].right, type, read);
+    lf_mark_columns(s, join->of_right, type, read);
     if ((right = lf_used_columns(s, join->right, read)) && right->length == 0)
         right = lf_make_constant(s, right->type, &(lf_scalar){{0}}, 1);
     return lf_move_array(s, e->context, right, e->context->device);

@@ -94,9 +94,6 @@ lf_joins *lf_joins_bind(lf_scope *s, const lf_type *left, const lf_join *joins, 
 /* A table of no rows with the `used` fields of `type`; with NULL, all of them. */
 lf_array *lf_model_of(lf_scope *s, const lf_type *type, const bool *used);
 
-/* The `used` columns of `table`, which take over its nulls. */
-lf_array *lf_used_columns(lf_scope *s, const lf_array *table, const bool *used);
-
 /* conditions.c */
 
 /* The terms that `and` joins in `condition`, which may be NULL, as a list of pointers. */

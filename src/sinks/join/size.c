@@ -5,6 +5,7 @@
 #include "array/variable.h"
 #include "ops/shorthand.h"
 #include "sinks/aggregate/reduce.h"
+#include "sinks/decode/decode.h"
 #include "strings/strings.h"
 
 /* Counts the bytes that every row of a type takes. For a string or a list, that is only its
@@ -22,11 +23,6 @@ static double fixed_bytes(const lf_type *type)
     return lf_type_is_fixed_size(type) ? bytes * type->size : bytes;
 }
 
-static lf_node *lengths_of_chunk(lf_scope *s, void *arg, const lf_array *chunk)
-{
-    return lf_spans_of(s, chunk).sizes;
-}
-
 /* Adds the bytes of the strings and lists that `column` repeats to *sum, which may be NULL. */
 static void add_repeated(lf_scope *s, lf_array *column, lf_node **sum)
 {
@@ -40,9 +36,8 @@ static void add_repeated(lf_scope *s, lf_array *column, lf_node **sum)
     if (lf_type_is_string(type))
         bytes = lf_node_cast(s, lf_string_sizes(s, column), LF_F64);
     else
-        bytes = lf_node_with_real(
-            s, lf_node_cast(s, lf_map_rows(s, column, lengths_of_chunk, NULL, true), LF_F64),
-            LF_MUL, fixed_bytes(type->fields[0].type));
+        bytes = lf_node_with_real(s, lf_node_cast(s, lf_list_sizes(s, column), LF_F64), LF_MUL,
+                                  fixed_bytes(type->fields[0].type));
     *sum = *sum ? lf_node_binary(s, LF_ADD, *sum, bytes) : bytes;
 }
 

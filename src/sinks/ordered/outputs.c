@@ -79,7 +79,7 @@ static void note_given(lf_scope *s, lf_outputs *outputs, lf_memory memory)
 lf_node *lf_outputs_take(lf_scope *s, lf_outputs *outputs, lf_ptype type, void *given)
 {
     const uint64_t rows = outputs->job.capacity;
-    const uint64_t bytes = type == LF_BOOL ? lf_div_up(rows, 64) * 8 : lf_ptype_bytes(type, rows);
+    const uint64_t bytes = lf_stored_bytes(type, rows);
 
     if (!given)
         return lf_node_plain(s, type, lf_plan_buffer(s, outputs->plan, bytes), rows);

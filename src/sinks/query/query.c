@@ -39,7 +39,7 @@ bool lf_statement_bind(lf_scope *s, lf_statement *statement, const lf_type *tabl
     return lf_ok(s);
 }
 
-static void mark_columns(lf_scope *s, const lf_expr *expr, const lf_type *table, bool *used)
+void lf_mark_columns(lf_scope *s, const lf_expr *expr, const lf_type *table, bool *used)
 {
     if (expr && lf_ok(s))
         lf_expr_columns(s, expr, table, used);
@@ -53,13 +53,13 @@ bool *lf_statement_columns(lf_scope *s, const lf_statement *statement)
     bool *used = lf_scope_alloc(s, table->field_count, sizeof *used);
 
     for (size_t i = 0; i < step->key_count; i++)
-        mark_columns(s, step->keys[i], table, used);
+        lf_mark_columns(s, step->keys[i], table, used);
     for (size_t i = 0; i < step->call_count; i++)
-        mark_columns(s, step->calls[i].argument, table, used);
+        lf_mark_columns(s, step->calls[i].argument, table, used);
     for (size_t i = 0; !statement->bound.step_count && i < rows->item_count; i++)
-        mark_columns(s, rows->items[i].expr, table, used);
+        lf_mark_columns(s, rows->items[i].expr, table, used);
     for (size_t i = 0; !statement->bound.step_count && i < rows->order_count; i++)
-        mark_columns(s, rows->order[i].expr, table, used);
+        lf_mark_columns(s, rows->order[i].expr, table, used);
     return lf_ok(s) ? used : NULL;
 }
 

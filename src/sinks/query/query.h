@@ -30,7 +30,10 @@ lf_statement *lf_statement_new(lf_scope *s, const char *select, const lf_query_o
  * reads. */
 bool lf_statement_bind(lf_scope *s, lf_statement *statement, const lf_type *table);
 
-/* Whether it reads each field of that table, other than for its condition. */
+/* Sets used[i] for each field of `table` that `expr`, which may be NULL, reads. */
+void lf_mark_columns(lf_scope *s, const lf_expr *expr, const lf_type *table, bool *used);
+
+/* Whether a statement reads each field of its table, other than for its condition. */
 bool *lf_statement_columns(lf_scope *s, const lf_statement *statement);
 
 /* Whether its answer is the one row of its first step. */
@@ -79,7 +82,12 @@ const lf_type *lf_source_of_states(lf_scope *s, const lf_statement *statement,
 /* Gives the grouping that merges such partial results. */
 lf_grouping lf_unpack_states(lf_scope *s, const lf_statement *statement, lf_array *partials);
 
-/* rows.c. Both work on `context`, and give the rows from `first` up to `end`, decoded. */
+/* rows.c */
+
+/* The `used` columns of `table`, which take over its nulls. */
+lf_array *lf_used_columns(lf_scope *s, const lf_array *table, const bool *used);
+
+/* These two work on `context`, and give the rows from `first` up to `end`, decoded. */
 
 /* The columns of `table` that the items and the order of `rows` read. */
 lf_array *lf_choose_rows(lf_scope *s, lf_context *context, const lf_result_rows *rows,

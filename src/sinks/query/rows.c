@@ -9,19 +9,12 @@
 
 #include <lanefold/file.h>
 
-/* The columns that the items read, and with `for_order` those that the order reads. */
-static lf_array *columns_of(lf_scope *s, const lf_result_rows *rows, const lf_array *table,
-                            bool for_order)
+lf_array *lf_used_columns(lf_scope *s, const lf_array *table, const bool *used)
 {
-    bool *used = lf_scope_alloc(s, table->child_count, sizeof *used);
     const char **names = lf_scope_alloc(s, table->child_count, sizeof(void *));
     lf_array **columns = lf_scope_alloc(s, table->child_count, sizeof(void *));
     size_t count = 0;
 
-    for (size_t i = 0; i < rows->item_count; i++)
-        lf_expr_columns(s, rows->items[i].expr, table->type, used);
-    for (size_t i = 0; for_order && i < rows->order_count; i++)
-        lf_expr_columns(s, rows->order[i].expr, table->type, used);
     for (size_t i = 0; lf_ok(s) && i < table->child_count; i++) {
         if (used[i]) {
             names[count] = table->type->fields[i].name;
@@ -29,6 +22,19 @@ static lf_array *columns_of(lf_scope *s, const lf_result_rows *rows, const lf_ar
         }
     }
     return lf_make_struct(s, names, columns, count, table->length, NULL);
+}
+
+/* The columns that the items read, and with `for_order` those that the order reads. */
+static lf_array *columns_of(lf_scope *s, const lf_result_rows *rows, const lf_array *table,
+                            bool for_order)
+{
+    bool *used = lf_scope_alloc(s, table->child_count, sizeof *used);
+
+    for (size_t i = 0; i < rows->item_count; i++)
+        lf_expr_columns(s, rows->items[i].expr, table->type, used);
+    for (size_t i = 0; for_order && i < rows->order_count; i++)
+        lf_expr_columns(s, rows->order[i].expr, table->type, used);
+    return lf_used_columns(s, table, used);
 }
 
 static lf_array *cut(lf_scope *s, lf_array *array, uint64_t first, uint64_t end)

@@ -35,7 +35,7 @@ lf_node *lf_look_up_compiled(lf_scope *s, lf_lookup *lookup, lf_ptype type, lf_b
 
     if (!lf_ok(s))
         return NULL;
-    out = lf_plan_buffer(s, lookup->compiler->plan, size ? count * size : lf_div_up(count, 64) * 8);
+    out = lf_plan_buffer(s, lookup->compiler->plan, lf_stored_bytes(type, count));
     for (size_t word = 0; out && count && word < words; word++) {
         const lf_lookup_job job = {code.insns,    code.directory,      out->data + 8 * word,
                                    entries[word], (u8)LF_MIN(size, 8), (u8)size};

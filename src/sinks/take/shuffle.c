@@ -47,7 +47,6 @@ static uint64_t rows_of_child(const lf_array *parent, uint64_t rows)
 static lf_node *pad_values(lf_scope *s, lf_plan *plan, lf_node *values, uint64_t rows)
 {
     const uint64_t pitch = pitch_of(values->is.type, rows), length = values->is.length;
-    const lf_array *padded;
     uint64_t batches;
     lf_node *from;
 
@@ -57,9 +56,7 @@ static lf_node *pad_values(lf_scope *s, lf_plan *plan, lf_node *values, uint64_t
     from = lf_node_spread(s, lf_node_sequence(s, LF_U64, pitch, pitch, batches),
                           lf_node_sequence(s, LF_U64, 0, rows - pitch, batches), batches * pitch);
     from = lf_node_binary(s, LF_LEAST, from, lf_node_literal(s, from, (int64_t)length - 1));
-    padded =
-        lf_plan_decode(s, plan, lf_make_numbers(s, lf_node_gather(s, from, values), NULL), NULL);
-    return padded ? padded->values : NULL;
+    return lf_plan_decode_tree(s, plan, lf_node_gather(s, from, values));
 }
 
 /* Mirrors the fields and elements of a window whose batches have `rows` rows. In place of each

@@ -7,6 +7,7 @@
 #include "sinks/take/take.h"
 
 #include "core/limits.h"
+#include "ops/shorthand.h"
 #include "sinks/decode/decode.h"
 #include "tree/op.h"
 
@@ -133,12 +134,10 @@ static lf_array *take_array(lf_scope *s, taking *t, lf_array *array);
 /* The wanted rows, checked and kept, as the caller may write new indices over theirs. */
 static lf_array *row_numbers(lf_scope *s, taking *t)
 {
-    lf_node *all;
-
     if (!t->row_numbers) {
-        all = lf_node_sequence(s, t->length >> 32 ? LF_U64 : LF_U32, 0, 1, t->length);
-        t->row_numbers =
-            lf_make_numbers(s, lf_look_up(s, &t->lookup, all), with_index_nulls(s, t, NULL));
+        lf_node *rows = lf_look_up(s, &t->lookup, lf_row_numbers(s, t->length));
+
+        t->row_numbers = lf_make_numbers(s, rows, with_index_nulls(s, t, NULL));
     }
     return t->row_numbers;
 }
@@ -286,12 +285,9 @@ static lf_array *take_array(lf_scope *s, taking *t, lf_array *array)
 
 static lf_node *store_tree(lf_scope *s, lf_plan *plan, lf_node *tree)
 {
-    const lf_array *stored;
-
     if (!tree || tree->is.op == &lf_op_plain || tree->is.op == &lf_op_bits)
         return tree;
-    stored = lf_plan_decode(s, plan, lf_make_numbers(s, tree, NULL), NULL);
-    return stored ? stored->values : NULL;
+    return lf_plan_decode_tree(s, plan, tree);
 }
 
 /* Stores what is computed from the lookups, outside strings and lists. */
