@@ -477,6 +477,17 @@ static void prefix_sums_in_place_and_at_their_limit(void)
           "overlaps");
 }
 
+static void a_prefix_sum_may_not_overwrite_its_input_count(void)
+{
+    const lf_memory memory = on_device(&(uint64_t){2}, 8, 0);
+    const lf_output into = {sizeof into, (void *)memory.data, 8};
+    lf_array *count = MAKE(lf_array_wrap, LF_U64, memory, 1);
+    lf_array *array = plain(LF_I32, (int32_t[]){1, 2}, 2);
+
+    FAILS(lf_prefix_sum(context, array, SUMS(false, true, &into, count), NULL, &made, &err),
+          LF_INVALID, "overlaps");
+}
+
 static void filter_one_column(void)
 {
     static const lf_ptype types[] = {LF_U8, LF_I32, LF_I256, LF_BOOL};
@@ -590,6 +601,7 @@ int main(int argc, char **argv)
     RUN(float_sums_repeat);
     RUN(prefix_sums);
     RUN(prefix_sums_in_place_and_at_their_limit);
+    RUN(a_prefix_sum_may_not_overwrite_its_input_count);
     RUN(filter_one_column);
     RUN(filter_a_table_by_a_mask_with_nulls);
     RUN(dropped_rows_raise_nothing);

@@ -147,10 +147,15 @@ void lf_outputs_guard(lf_scope *s, const lf_outputs *outputs, const lf_array *in
         &(guard){LF_ITEMS(*outputs->given, lf_memory), LF_ITEM_COUNT(*outputs->given, lf_memory)});
 }
 
-lf_plan *lf_outputs_close(lf_scope *s, lf_outputs *outputs, lf_array *const *results, size_t count)
+void lf_outputs_guard_count(lf_scope *s, const lf_outputs *outputs)
 {
     if (lf_ok(s) && outputs->job.input_count)
         lf_outputs_guard(s, outputs, lf_make_numbers(s, outputs->job.input_count, NULL));
+}
+
+lf_plan *lf_outputs_close(lf_scope *s, lf_outputs *outputs, lf_array *const *results, size_t count)
+{
+    lf_outputs_guard_count(s, outputs);
     lf_plan_flush(s, outputs->plan);
     for (size_t i = 0; lf_ok(s) && i < LF_ITEM_COUNT(*outputs->later, lf_store); i++) {
         const lf_store *store = &LF_ITEMS(*outputs->later, lf_store)[i];

@@ -42,7 +42,11 @@ void lf_outputs_all_valid(lf_scope *s, lf_outputs *outputs, size_t index);
 /* Fails if `input`, which may be NULL, reads memory of the caller's that is written. */
 void lf_outputs_guard(lf_scope *s, const lf_outputs *outputs, const lf_array *input);
 
-/* After the sink's steps: adds the results and the count, and seals the plan. */
+/* Does the same for the input count. */
+void lf_outputs_guard_count(lf_scope *s, const lf_outputs *outputs);
+
+/* After the sink's steps: guards the input count, adds the results and the count, and seals the
+ * plan. */
 lf_plan *lf_outputs_close(lf_scope *s, lf_outputs *outputs, lf_array *const *results, size_t count);
 
 /* The tree of an option like `input_count`, which may be NULL. */

@@ -71,6 +71,7 @@ static lf_array *plan_sums(lf_scope *s, lf_plan *plan, lf_array *array,
     outputs.job.fold = summed.fold;
     outputs.job.is_exclusive = options.exclusive;
     outputs.job.input_count = lf_input_count(s, plan, options.input_count);
+    lf_outputs_guard_count(s, &outputs);
     lf_plan_ordered(s, plan, &outputs.job);
     return lf_make_column(s, summed.type, sums, array->validity ? validity : NULL);
 }
