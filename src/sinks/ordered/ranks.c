@@ -57,14 +57,20 @@ static uint64_t words_for(uint64_t rows)
     return rows / 64 + 2;
 }
 
+/* The ranks follow the bitmap, at the next multiple of 64 bytes. */
+static uint64_t first_rank_word(uint64_t rows)
+{
+    return lf_round_up(words_for(rows), 8);
+}
+
 uint64_t lf_flagged_bytes(uint64_t rows)
 {
-    return 2 * lf_round_up(words_for(rows) * 8, 64);
+    return (first_rank_word(rows) + words_for(rows)) * sizeof(u64);
 }
 
 lf_flagged lf_flagged_at(lf_scope *s, lf_device device, const void *memory, uint64_t rows)
 {
-    const u64 *bits = memory, *before = bits + lf_flagged_bytes(rows) / 16;
+    const u64 *bits = memory, *before = bits + first_rank_word(rows);
 
     return (lf_flagged){{bits, before},
                         node_at(s, device, LF_BOOL, bits, rows),
@@ -74,9 +80,10 @@ lf_flagged lf_flagged_at(lf_scope *s, lf_device device, const void *memory, uint
 void lf_plan_flags_into(lf_scope *s, lf_plan *plan, lf_node *mask, void *memory)
 {
     const uint64_t rows = mask->is.length, words = words_for(rows);
-    u64 *bits = memory, *before = bits + lf_flagged_bytes(rows) / 16;
+    u64 *bits = memory, *before = bits + first_rank_word(rows);
 
-    lf_plan_clear(s, plan, bits + words - 2, 16);
+    /* The padding is cleared too, since all of the memory may be copied. */
+    lf_plan_clear(s, plan, bits + rows / 64, (first_rank_word(rows) - rows / 64) * sizeof(u64));
     lf_plan_store(s, plan, mask, bits);
     lf_plan_ordered(
         s, plan,
