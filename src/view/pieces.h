@@ -13,7 +13,8 @@ typedef struct lf_view_builder {
     lf_bytes tables; /* each tree that is to be stored, with its place */
     lf_bytes uses;   /* each pointer that is to get the address of a table */
     lf_bytes checks; /* boolean trees that raise the faults which no table does */
-    lf_map offsets, derived;
+    lf_map offsets;  /* the place of each tree in `tables` */
+    lf_map derived;  /* the trees that were made from a node, so that its pieces share them */
 } lf_view_builder;
 
 lf_view_builder *lf_view_builder_new(lf_scope *s, lf_plan *plan, uint64_t reserved_bytes);

@@ -286,11 +286,6 @@ LF_FN u32 highest_bit(u32 x)
     return 31 - __clz(x);
 }
 
-LF_FN u32 reverse_bits(u32 x)
-{
-    return __brev(x);
-}
-
 /* Left to itself the compiler selects and then adds, both in the logic unit. It gives this one
  * predicated addition to the multiplier instead. */
 LF_FN void add_if(bool condition, u32 &sum, u32 x)

@@ -138,7 +138,9 @@ static const lf_code *pair(lf_scope *s, lf_executor *e, const lf_code *a, const 
     if (a->highest && b->highest) {
         code.tree = lf_node_with(s, lf_node_cast(s, a->tree, type), LF_MUL, b->highest + 1);
         code.tree = lf_node_binary(s, LF_ADD, code.tree, lf_node_cast(s, b->tree, type));
-    } else { /* Any number of keys may have just one value, so those must not deepen the tree. */
+    } else {
+        /* Any number of keys may have just one value, so those must not deepen the tree. They are
+         * not read, and a damaged code among them goes unnoticed, as it changes no answer. */
         code.tree = b->highest ? b->tree : a->tree;
     }
     code.parts[0] = a;

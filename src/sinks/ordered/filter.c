@@ -274,7 +274,7 @@ lf_array *lf_filter_table(lf_scope *s, lf_context *context, lf_array *table, lf_
         has_transient_column(table) || rows.count > table->length / ROWS_PER_LOOKUP)
         return filter_counted(s, context, table, &rows, stream);
     numbers = flagged_numbers(s, context, table->length, &rows, stream);
-    lf_keeps_all_bytecode(s, context, table);
+    (void)lf_keeps_all_bytecode(s, context, table); /* This compiles it now, for later filters. */
     return lf_gather_now(s, context, table, numbers, stream);
 }
 

@@ -407,9 +407,9 @@ template <class Shape, class Program> struct OrderedBlock : Shape {
             for (u16 *to = ends + listed + through; bits; bits ^= 1u << highest_bit(bits))
                 *to-- = share(strip) + 1 + highest_bit(bits);
             listed += count;
-            LF_UNROLL
 
             /* The flags move down, since registers cannot be indexed. */
+            LF_UNROLL
             for (u32 i = 1; i < STRIPS; i++)
                 flags[i - 1] = flags[i];
         }
@@ -460,7 +460,7 @@ template <class Shape, class Program> struct OrderedBlock : Shape {
     LF_FN void emit(Total before)
     {
         if constexpr (FOLDS_RUNS) {
-            const auto ends = flags; /* which compact uses up */
+            const auto ends = flags; /* Compacting uses them up. */
 
             prefetch_values(warp * WARP_ROWS);
             compact(before);

@@ -104,9 +104,8 @@ lf_node *lf_outputs_place(lf_scope *s, lf_outputs *outputs, lf_ptype type, void 
     if (type == LF_BOOL) {
         *target = lf_plan_scratch(s, outputs->plan, outputs->job.capacity);
 
-        /* All of it will be packed into bits. */
+        /* The bytes past the count are packed into bits too. */
         lf_plan_clear(s, outputs->plan, *target, outputs->job.capacity);
-
         lf_outputs_store_later(
             s, outputs,
             lf_node_cast(s, lf_node_over(s, outputs->plan, LF_U8, *target, outputs->job.capacity),

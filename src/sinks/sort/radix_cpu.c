@@ -1,6 +1,5 @@
 /* The radix sort on the CPU. Many items are partitioned by their highest digit, so that the passes
  * over the lower digits stay in a core's cache. */
-#include "sinks/decode/decode.h"
 #include "sinks/sort/radix.h"
 
 #define MOST_INSERTED 24

@@ -3,7 +3,6 @@
 #include "cuda/gpu.h"
 #include "plan/launch.h"
 #include "runtime/transfer.h"
-#include "sinks/decode/decode.h"
 #include "sinks/ordered/ordered.h"
 #include "sinks/sort/args.h"
 #include "sinks/sort/radix.h"
@@ -44,10 +43,8 @@ static uint64_t shape_histogram(const lf_sink *sink, const lf_program *program, 
 
 static uint64_t shape_scatter(const lf_sink *sink, const lf_program *program, lf_policy *policy)
 {
-    const unsigned most_items = SHARE & (0 - SHARE);
-
-    policy->vector = LF_MIN(policy->vector, most_items);
-    policy->unroll = LF_MIN(policy->unroll, most_items / policy->vector);
+    policy->vector = LF_MIN(policy->vector, SHARE);
+    policy->unroll = LF_MIN(policy->unroll, SHARE / policy->vector);
     policy->threads = THREADS;
     policy->min_blocks = MIN_BLOCKS;
     return (uint64_t)THREADS * SHARE;

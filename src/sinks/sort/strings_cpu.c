@@ -1,6 +1,5 @@
 /* Ranking strings on the CPU: a radix sort by their first bytes, and then by the next ones within
  * each *tie*, which is a range of sorted rows that agree so far. */
-#include "sinks/decode/decode.h"
 #include "sinks/sort/radix.h"
 #include "sinks/sort/strings.h"
 

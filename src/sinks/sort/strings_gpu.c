@@ -1,7 +1,6 @@
 /* Launches the steps of merge.cuh. */
 #include "plan/launch.h"
 #include "runtime/transfer.h"
-#include "sinks/decode/decode.h"
 #include "sinks/ordered/ordered.h"
 #include "sinks/sort/strings.h"
 

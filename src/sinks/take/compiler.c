@@ -83,13 +83,12 @@ static bool is_interpreted(const lf_node_spec *is)
            op == &lf_op_select || op == &lf_op_check || op == &lf_op_gather || op == &lf_op_scalar;
 }
 
+/* The instructions that a row takes, up to MOST_COST. The interpreter searches the keys of a rank
+ * or a patch without their index, so that table costs nothing. */
 static uint64_t cost_of(lf_scope *s, lf_compiler *compiler, const lf_node *node)
 {
     const lf_node_spec *is = &node->is;
-
-    /* The interpreter does not use it. */
     const bool has_index = is->op == &lf_op_rank || is->op == &lf_op_patch;
-
     lf_map_value *known;
     uint64_t cost = 1;
 
@@ -281,9 +280,8 @@ static uint32_t compile_cast(lf_scope *s, lf_compiler *compiler, const lf_node_s
         inner.word = (uint8_t)(words - 1);
     } else if (bits <= bits_of(from)) {
         return compile(s, compiler, is->children[0], at);
-
-        /* Widening twice gives the same as widening once. */
     } else if (bits == 64 || !sign || at.form & LF_INSN_SIGNED) {
+        /* Widening twice gives the same as widening once. */
         return compile(s, compiler, is->children[0], inner);
     }
     inner.next = add_insn(s, compiler, head, (lf_insn_tail){0});

@@ -9,7 +9,8 @@ typedef struct lf_compiler {
     lf_plan *plan;
     bool needs_plan; /* the bytecode reads a table that the plan must decode first */
     lf_bytes insns, directory;
-    lf_map costs, entries;
+    lf_map costs;   /* (node, 0) to the instructions that a row of it takes */
+    lf_map entries; /* (node, where it stands) to its first instruction */
 } lf_compiler;
 
 /* `plan` may be NULL. The bytecode is then of no use if `needs_plan` comes to be set. */
