@@ -111,9 +111,9 @@ typedef struct lf_store {
 void lf_plan_store(lf_scope *s, lf_plan *plan, lf_node *tree, void *target);
 
 /* The bytes that such a target needs. A bitmap is written in whole words of 64 bits. */
-static inline uint64_t lf_stored_bytes(lf_ptype type, uint64_t rows)
+static inline uint64_t lf_stored_bytes(lf_ptype type, uint64_t length)
 {
-    return type == LF_BOOL ? lf_div_up(rows, 64) * 8 : lf_ptype_bytes(type, rows);
+    return type == LF_BOOL ? lf_div_up(length, 64) * 8 : lf_ptype_bytes(type, length);
 }
 
 /* Turns the pending stores into steps. */
