@@ -5,7 +5,6 @@
 #include "rewrite/pushdown.h"
 #include "runtime/transfer.h"
 #include "sinks/group/accumulate.h"
-#include "sinks/ordered/outputs.h"
 #include "sinks/sort/sort.h"
 
 #include <inttypes.h>
@@ -28,26 +27,20 @@ static uint64_t most_dense_slots(const lf_executor *e, uint64_t left_rows, uint6
                   LF_MIN(LF_MAX(DENSE_SLOTS_PER_LEFT_ROW * left_rows, LF_FEW_ROWS), sparse));
 }
 
-static void mark(lf_scope *s, const lf_expr *expr, const lf_type *table, bool *used)
-{
-    if (expr && lf_ok(s))
-        lf_expr_columns(s, expr, table, used);
-}
-
 /* A term that has moved to a build side needs no column of that gathered. */
 void lf_mark_probed(lf_scope *s, const lf_joins *joins, bool *used)
 {
     const lf_bytes *rest = lf_terms_of(s, joins->condition);
 
     for (size_t i = 1; rest && i < LF_ITEM_COUNT(*rest, void *); i++) /* The first is the mask. */
-        mark(s, LF_ITEMS(*rest, const lf_expr *)[i], joins->type, used);
-    mark(s, joins->before, joins->type, used);
+        lf_mark_columns(s, LF_ITEMS(*rest, const lf_expr *)[i], joins->type, used);
+    lf_mark_columns(s, joins->before, joins->type, used);
     for (const lf_bound_join *join = joins->joins; join < joins->joins + joins->count; join++) {
         for (size_t i = 0; i < join->key_count; i++)
-            mark(s, join->keys[i].left, join->left, used);
-        mark(s, join->of_left, join->left, used);
-        mark(s, join->of_both, join->scope, used);
-        mark(s, join->after, joins->type, used);
+            lf_mark_columns(s, join->keys[i].left, join->left, used);
+        lf_mark_columns(s, join->of_left, join->left, used);
+        lf_mark_columns(s, join->of_both, join->scope, used);
+        lf_mark_columns(s, join->after, joins->type, used);
     }
 }
 
@@ -88,7 +81,6 @@ static void list_repeats(lf_scope *s, lf_executor *e, lf_build_side *build, lf_n
     const lf_array *order;
     lf_node *counts;
 
-    e->memo = NULL;
     if (!key.values)
         return;
     counts = count_rows(s, e, &build->keys, key.values->values);
@@ -124,8 +116,8 @@ static lf_array *right_columns(lf_scope *s, lf_executor *e, const lf_bound_join 
     for (size_t i = 0; read && used && i < join->added_count; i++)
         read[join->added[i]] = used[i];
     for (size_t i = 0; i < join->key_count; i++)
-        mark(s, join->keys[i].right, type, read);
-    mark(s, join->of_right, type, read);
+        lf_mark_columns(s, join->keys[i].right, type, read);
+    lf_mark_columns(s, join->of_right, type, read);
     if ((right = lf_used_columns(s, join->right, read)) && right->length == 0)
         right = lf_make_constant(s, right->type, &(lf_scalar){{0}}, 1);
     return lf_move_array(s, e->context, right, e->context->device);
@@ -138,7 +130,6 @@ static lf_node *for_passes(lf_scope *s, lf_executor *e, lf_node *wanted)
 {
     if (!wanted || (e->context->gpu && !wanted->on_host))
         return wanted;
-    e->memo = NULL;
     lf_push_down_trees(s, &wanted, 1, NULL);
     return lf_device_table(s, e, wanted);
 }
@@ -159,7 +150,8 @@ static void index_keys(lf_scope *s, lf_executor *e, lf_bound_join *join, lf_arra
     lf_build_side *build = &join->build;
     lf_key_slots keys;
 
-    /* A plan over a copy of the right table could not serve another call. */
+    /* The right table keeps the plans of these passes, and of no later ones. A plan over a copy of
+     * it could not serve another call. */
     if (e->context->gpu ? !join->right->on_host : join->right->device == LF_HOST)
         e->memo = join->memo;
     keys = lf_key_map_build(s, e, &build->keys, right, for_passes(s, e, wanted));

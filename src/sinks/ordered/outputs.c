@@ -79,7 +79,7 @@ static void note_given(lf_scope *s, lf_outputs *outputs, lf_memory memory)
 lf_node *lf_outputs_take(lf_scope *s, lf_outputs *outputs, lf_ptype type, void *given)
 {
     const uint64_t rows = outputs->job.capacity;
-    const uint64_t bytes = type == LF_BOOL ? lf_div_up(rows, 64) * 8 : lf_ptype_bytes(type, rows);
+    const uint64_t bytes = lf_stored_bytes(type, rows);
 
     if (!given)
         return lf_node_plain(s, type, lf_plan_buffer(s, outputs->plan, bytes), rows);
@@ -104,9 +104,8 @@ lf_node *lf_outputs_place(lf_scope *s, lf_outputs *outputs, lf_ptype type, void 
     if (type == LF_BOOL) {
         *target = lf_plan_scratch(s, outputs->plan, outputs->job.capacity);
 
-        /* All of it will be packed into bits. */
+        /* The bytes past the count are packed into bits too. */
         lf_plan_clear(s, outputs->plan, *target, outputs->job.capacity);
-
         lf_outputs_store_later(
             s, outputs,
             lf_node_cast(s, lf_node_over(s, outputs->plan, LF_U8, *target, outputs->job.capacity),
@@ -114,11 +113,6 @@ lf_node *lf_outputs_place(lf_scope *s, lf_outputs *outputs, lf_ptype type, void 
             stored);
     }
     return stored;
-}
-
-lf_node *lf_as_bytes(lf_scope *s, lf_node *tree)
-{
-    return lf_ok(s) && tree->is.type == LF_BOOL ? lf_node_cast(s, tree, LF_U8) : tree;
 }
 
 void lf_outputs_all_valid(lf_scope *s, lf_outputs *outputs, size_t index)
@@ -152,10 +146,15 @@ void lf_outputs_guard(lf_scope *s, const lf_outputs *outputs, const lf_array *in
         &(guard){LF_ITEMS(*outputs->given, lf_memory), LF_ITEM_COUNT(*outputs->given, lf_memory)});
 }
 
-lf_plan *lf_outputs_close(lf_scope *s, lf_outputs *outputs, lf_array *const *results, size_t count)
+void lf_outputs_guard_count(lf_scope *s, const lf_outputs *outputs)
 {
     if (lf_ok(s) && outputs->job.input_count)
         lf_outputs_guard(s, outputs, lf_make_numbers(s, outputs->job.input_count, NULL));
+}
+
+lf_plan *lf_outputs_close(lf_scope *s, lf_outputs *outputs, lf_array *const *results, size_t count)
+{
+    lf_outputs_guard_count(s, outputs);
     lf_plan_flush(s, outputs->plan);
     for (size_t i = 0; lf_ok(s) && i < LF_ITEM_COUNT(*outputs->later, lf_store); i++) {
         const lf_store *store = &LF_ITEMS(*outputs->later, lf_store)[i];

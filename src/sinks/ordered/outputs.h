@@ -36,16 +36,17 @@ lf_node *lf_outputs_place(lf_scope *s, lf_outputs *outputs, lf_ptype type, void 
 /* Has `tree` written to `stored`, which came from lf_outputs_take, once the sink has run. */
 void lf_outputs_store_later(lf_scope *s, lf_outputs *outputs, lf_node *tree, lf_node *stored);
 
-/* Casts a boolean tree to bytes, which is how a sink reads it. Other trees stay as they are. */
-lf_node *lf_as_bytes(lf_scope *s, lf_node *tree);
-
 /* Fills the caller's validity of a result with no nulls, if there is one. */
 void lf_outputs_all_valid(lf_scope *s, lf_outputs *outputs, size_t index);
 
 /* Fails if `input`, which may be NULL, reads memory of the caller's that is written. */
 void lf_outputs_guard(lf_scope *s, const lf_outputs *outputs, const lf_array *input);
 
-/* After the sink's steps: adds the results and the count, and seals the plan. */
+/* Does the same for the input count. */
+void lf_outputs_guard_count(lf_scope *s, const lf_outputs *outputs);
+
+/* After the sink's steps: guards the input count, adds the results and the count, and seals the
+ * plan. */
 lf_plan *lf_outputs_close(lf_scope *s, lf_outputs *outputs, lf_array *const *results, size_t count);
 
 /* The tree of an option like `input_count`, which may be NULL. */
