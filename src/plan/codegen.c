@@ -2,6 +2,11 @@
 
 #include <string.h>
 
+/* A kernel starts the loads of all its operations before it uses any. Those of a long program would
+ * not fit in registers, so it takes its operations in groups. */
+#define MOST_UNGROUPED 64
+#define GROUP_OPERATIONS 32
+
 static void write_includes(lf_scope *s, lf_bytes *text, const lf_program *program)
 {
     for (size_t i = 0; i < program->length; i++) {
@@ -63,11 +68,10 @@ static void write_stored(lf_scope *s, lf_bytes *text, const lf_program *program)
     lf_bytes_print(s, text, "    }\n\n");
 }
 
-static void write_eval(lf_scope *s, lf_bytes *text, const lf_program *program, lf_load load)
+static void write_operations(lf_scope *s, lf_bytes *text, const lf_program *program, size_t first,
+                             size_t end, lf_load load)
 {
-    lf_bytes_print(s, text,
-                   "    LF_FN static Rows eval(const Warp &w, const Piece &piece)\n    {\n");
-    for (size_t i = 0; i < program->length; i++) {
+    for (size_t i = first; i < end; i++) {
         lf_bytes_print(s, text, "        const ");
         write_class(s, text, &program->code[i], load);
         if (program->code[i].op->args_type)
@@ -76,12 +80,22 @@ static void write_eval(lf_scope *s, lf_bytes *text, const lf_program *program, l
         else
             lf_bytes_print(s, text, " op%zu{};\n", i);
     }
-    for (size_t i = 0; i < program->length; i++) {
+    for (size_t i = first; i < end; i++) {
         lf_bytes_print(s, text, "        const auto v%zu = op%zu(w", i, i);
         for (size_t k = 0; k < program->code[i].input_count; k++)
             lf_bytes_print(s, text, ", v%u", program->code[i].inputs[k]);
         lf_bytes_print(s, text, ");\n");
     }
+}
+
+static void write_eval(lf_scope *s, lf_bytes *text, const lf_program *program, lf_load load)
+{
+    const size_t step = program->length > MOST_UNGROUPED ? GROUP_OPERATIONS : MOST_UNGROUPED;
+
+    lf_bytes_print(s, text,
+                   "    LF_FN static Rows eval(const Warp &w, const Piece &piece)\n    {\n");
+    for (size_t i = 0; i < program->length; i += step)
+        write_operations(s, text, program, i, LF_MIN(i + step, program->length), load);
     lf_bytes_print(s, text, "        return {");
     for (size_t i = 0; i < program->root_count; i++)
         lf_bytes_print(s, text, "%sv%u", i ? ", " : "", program->roots[i]);

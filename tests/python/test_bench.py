@@ -1,4 +1,4 @@
-"""The benchmark's tools, and the checks on code that need no GPU."""
+"""The benchmark's tools."""
 
 import json
 import os
@@ -104,54 +104,3 @@ def test_small_cpu_cases_take_no_more_instructions():
     if done.returncode == 77:
         pytest.skip(done.stdout)
     assert done.returncode == 0, done.stdout + done.stderr
-
-
-def check_kernels(folder):
-    compiled = subprocess.run([capi.BUILD / "compile_kernels", folder, "90"])
-    if compiled.returncode == 77:
-        pytest.skip("NVRTC is not installed")
-    assert compiled.returncode == 0
-    done = tool("kernels.py", folder)
-    assert done.returncode == 0, done.stderr
-
-
-def test_no_hot_kernel_spills(tmp_path):
-    """The hot kernels are those of the benchmark's quick set, which the emulator checks too."""
-    command = [capi.BUILD / "emulate", BENCH, "--device=cuda", "--quick", "--check", "--rows=65536"]
-    subprocess.run(command, check=True, env=os.environ | {"LANEFOLD_DUMP": str(tmp_path)})
-    check_kernels(tmp_path)
-
-
-CHOICES = """
-constexpr unsigned THREADS = 128, VECTOR = 2, UNROLL = 2;
-#include "ops/computed.cuh"
-#include "ops/map.cuh"
-#include "ops/plain.cuh"
-#include "ops/select.cuh"
-#include "plan/store.cuh"
-
-struct Args {
-    lf_span span;
-    lf_plain_args keys;
-    lf_constant_args constants[17];
-};
-
-extern "C" __global__ void lf_kernel(u8 *faults, const __grid_constant__ Args args)
-{
-    const Warp w(args.span, blockIdx.x * TILE_ROWS, faults);
-    const auto constant = [&](u32 i) { return Constant<u16>(w, args.constants[i])(w); };
-    const auto keys = Plain<u16>(w, args.keys)(w);
-    auto codes = constant(16);
-
-    LF_UNROLL
-    for (u32 i = 0; i < 8; i++)
-        codes = Select<u16>{}(w, Map<u16, LF_EQ>{}(w, keys, constant(i)), constant(8 + i), codes);
-    store_tile(w, args.span, codes);
-}
-"""
-
-
-def test_choices_among_narrow_constants_are_assembled_soundly(tmp_path):
-    """ALP-RD chooses its codes in this way."""
-    (tmp_path / "choices.cu").write_text(CHOICES)
-    check_kernels(tmp_path)

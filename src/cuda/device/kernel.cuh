@@ -20,9 +20,14 @@ template <class Piece> LF_FN const Piece &own_piece(const Piece &lone)
     return lone;
 }
 
-template <class Piece> LF_FN Piece own_piece(const Piece *table)
+/* A long program's descriptor is read where it lies. A copy would not fit in registers, and the
+ * driver sets local memory aside for every thread that the card can run. */
+template <class Piece> LF_FN decltype(auto) own_piece(const Piece *table)
 {
-    return load(table + blockIdx.y);
+    if constexpr (sizeof(Piece) > 2048)
+        return table[blockIdx.y];
+    else
+        return load(table + blockIdx.y);
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)

@@ -9,7 +9,7 @@
  * The generated source defines THREADS, VECTOR and UNROLL. Unaligned data is just VECTOR = 1.
  *
  * An operation is a class. Its constructor starts its loads, and its call operator turns input
- * tiles into a result. A kernel constructs all before it calls any, so the loads overlap. */
+ * tiles into a result. A kernel constructs many before it calls any, so the loads overlap. */
 #pragma once
 
 #include "cuda/device/port.cuh"
