@@ -96,7 +96,19 @@ def write_features(path: Path, rows: int) -> None:
     lf.write(pa.table(columns), path)
 
 
+def write_tall(path: Path, rows: int) -> None:
+    """Sorted keys with gaps, and categories whose one dictionary serves several chunks."""
+    random = np.random.default_rng(rows)
+    gaps = random.integers(1, 50, rows) * (random.random(rows) < 0.2)
+    columns: dict[str, Any] = {"key": np.cumsum(gaps) + 10**7}
+    for longest in 7, 11, 15, 19:
+        names = pa.array(["x" * size for size in range(longest - 5, longest + 1)])
+        columns[f"name_{longest}"] = names.take(random.integers(0, 6, rows))
+    vortex.io.write(pa.table(columns), str(path))
+
+
 def write_files(folder: Path) -> None:
+    write_tall(folder / "tall", 1 << 21)
     write_features(folder / "features", 1 << 19)
     for size, rows in ROWS.items():
         table = make_table(rows)
@@ -116,6 +128,10 @@ def read_long(folder: Path, writer: str) -> None:
     lf.read([folder / f"large.{writer}"] * 24, columns, device="cuda")
     if writer == "stock":
         lf.load([folder / f"large.{writer}"] * 16, ["text"], device="cuda").decode()
+
+
+def read_tall(folder: Path) -> None:
+    lf.read(folder / "tall", device="cuda")
 
 
 def train_on_features(folder: Path) -> None:
@@ -158,6 +174,7 @@ QUERIES: list[dict[str, Any]] = [
 CALLS: dict[str, Callable[[Path], None]] = {
     **{f"read.{writer}": partial(read, writer=writer) for writer in WRITERS},
     **{f"long.{writer}": partial(read_long, writer=writer) for writer in ("stock", "snappy")},
+    "tall": read_tall,
     "train.features": train_on_features,
     **{f"train.{writer}": partial(train, writer=writer) for writer in ("own", "snappy")},
     **{f"query.{i}": partial(ask, writer="stock", query=q) for i, q in enumerate(QUERIES)},
