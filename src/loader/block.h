@@ -21,6 +21,3 @@ typedef struct lf_field_trees {
 /* Evaluates and packs the trees on `stream`, and waits. `layout` gets a copy of the fields. */
 lf_record_block *lf_pack_records(lf_scope *s, lf_context *context, lf_field_trees fields,
                                  lf_record_field *layout, lf_stream stream);
-
-/* A stream with no other work on it, until the scope closes. NULL on the CPU. */
-lf_stream lf_side_stream(lf_scope *s, const lf_context *context);

@@ -2,6 +2,7 @@
  * batches stay compressed, so that a dictionary is counted by its codes. */
 #include "loader/tensors.h"
 
+#include "runtime/side_stream.h"
 #include "runtime/transfer.h"
 #include "scan/query.h"
 #include "sinks/decode/decode.h"

@@ -2,6 +2,7 @@
 #include "loader/window.h"
 
 #include "plan/launch.h"
+#include "runtime/side_stream.h"
 #include "runtime/transfer.h"
 #include "sinks/decode/decode.h"
 #include "sinks/ordered/ordered.h"

@@ -2,6 +2,7 @@
 
 #include "array/variable.h"
 #include "loader/workers.h"
+#include "runtime/side_stream.h"
 #include "runtime/transfer.h"
 #include "scan/read_plan.h"
 #include "scan/request.h"

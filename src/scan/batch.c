@@ -2,7 +2,7 @@
  * planned and decoded. Each runs on a stream of its own, and waits for no other. */
 #include "scan/batch.h"
 
-#include "cuda/gpu.h"
+#include "runtime/side_stream.h"
 #include "runtime/transfer.h"
 #include "scan/read_plan.h"
 #include "sinks/decode/decode.h"
@@ -43,22 +43,6 @@ lf_scan_batch *lf_scan_batch_new(lf_scope *s, const lf_pipeline *pipeline, lf_co
         batch->memory = lf_scope_open(&batch->failure);
     }
     return batch;
-}
-
-static lf_stage *borrow_stream(lf_scope *s, const lf_context *context)
-{
-    return lf_ok(s) && context->gpu ? lf_gpu_borrow_stage(s, context->gpu) : NULL;
-}
-
-static lf_stream stream_of(const lf_stage *stage)
-{
-    return stage ? stage->stream : NULL;
-}
-
-static void return_stream(const lf_context *context, lf_stage *stage)
-{
-    if (stage)
-        lf_gpu_return_stage(context->gpu, stage);
 }
 
 /* Plans to read some columns of the rows within `bounds`, less the units that the mask rules out.
@@ -103,15 +87,12 @@ static lf_array *decode_shared(lf_scope *s, const lf_scan_batch *batch, lf_array
     lf_array *plain = lf_memo_find(&strings->memo, &kind, 0);
     lf_scope attempt = lf_scope_open(NULL);
     lf_context *context;
-    lf_stage *stage;
 
     if (plain)
         return plain;
     context =
         lf_context_reconfigured(&attempt, batch->context, 0, LF_MIN(share, SMALL_DECODED_BYTES));
-    stage = borrow_stream(&attempt, context);
-    plain = lf_decode_now(&attempt, context, strings, stream_of(stage));
-    return_stream(context, stage);
+    plain = lf_decode_now(&attempt, context, strings, lf_side_stream(&attempt, batch->context));
     plain = plain ? lf_memo_add(s, &strings->memo, &kind, 0, plain) : NULL;
     lf_scope_close(&attempt);
     return plain;
@@ -191,14 +172,13 @@ static void test_part(lf_scope *s, void *arg, size_t index, size_t worker)
     const lf_read_plan plan =
         plan_read(s, batch, is_apart ? request->tested : request->needed, part->bounds, &rows);
     lf_array *table = load(s, batch, &plan, true);
-    lf_stage *stage = borrow_stream(s, batch->context);
+    lf_stream stream = lf_side_stream(s, batch->context);
     lf_mask mask;
 
     if (!lf_ok(s))
         return;
     mask = lf_mask_new(s, batch->context, request->predicate, table, rows,
-                       plan.type->field_count < request->needed.count, stream_of(stage));
-    return_stream(batch->context, stage);
+                       plan.type->field_count < request->needed.count, stream);
     locate_fault(s, batch, table, rows);
     part->memory = lf_scope_open(s->err);
     if (lf_ok(s)) {
@@ -301,7 +281,7 @@ static lf_array *run_morsel(lf_scope *s, lf_scan_batch *batch, const lf_morsel *
 {
     const lf_pipeline *pipeline = batch->pipeline;
     lf_context *context = batch->context;
-    lf_stage *stage;
+    lf_stream stream;
     lf_array *result;
 
     if (!is_decoded(pipeline) && !was_unpacked(pipeline->file, morsel))
@@ -309,16 +289,15 @@ static lf_array *run_morsel(lf_scope *s, lf_scan_batch *batch, const lf_morsel *
     if (pipeline->decode_limit &&
         !(context = lf_context_reconfigured(s, context, 0, pipeline->decode_limit)))
         return NULL;
-    stage = borrow_stream(s, context);
+    stream = lf_side_stream(s, context);
     if (!is_decoded(pipeline))
-        result = lf_make_resident(s, context, morsel->table, stream_of(stage));
+        result = lf_make_resident(s, context, morsel->table, stream);
     else if (pipeline->sink)
-        result = pipeline->sink(s, pipeline->sink_arg, context, morsel->table, stream_of(stage));
+        result = pipeline->sink(s, pipeline->sink_arg, context, morsel->table, stream);
     else if (morsel->mask)
-        result = lf_filter_now(s, context, morsel->table, morsel->mask, stream_of(stage));
+        result = lf_filter_now(s, context, morsel->table, morsel->mask, stream);
     else
-        result = lf_decode_now(s, context, morsel->table, stream_of(stage));
-    return_stream(context, stage);
+        result = lf_decode_now(s, context, morsel->table, stream);
     locate_fault(s, batch, morsel->table, morsel->rows);
     if (is_decoded(pipeline) && !pipeline->sink)
         lf_charge(s, context, result, &batch->bytes_decoded);
@@ -327,12 +306,9 @@ static lf_array *run_morsel(lf_scope *s, lf_scan_batch *batch, const lf_morsel *
 
 lf_array *lf_join_decoded(lf_scope *s, lf_context *context, lf_array *const *tables, size_t count)
 {
-    lf_stage *stage = borrow_stream(s, context);
-    lf_array *joined =
-        lf_decode_now(s, context, lf_make_concat(s, tables, count), stream_of(stage));
+    lf_stream stream = lf_side_stream(s, context);
 
-    return_stream(context, stage);
-    return joined;
+    return lf_decode_now(s, context, lf_make_concat(s, tables, count), stream);
 }
 
 /* Makes the result of a group's first morsel that of them all. */
@@ -373,14 +349,12 @@ static void finish_morsel(lf_scope *s, void *arg, size_t index, size_t worker)
 static void measure_morsel(const lf_scan_batch *batch, const lf_morsel *morsel)
 {
     lf_scope s = lf_scope_open(NULL);
-    lf_stage *stage;
+    lf_stream stream;
 
-    if (!batch->pipeline->decodes || batch->pipeline->sink || morsel->mask ||
-        !(stage = borrow_stream(&s, batch->context)))
-        return;
-    lf_measure_ahead(&s, batch->context, morsel->table, stage->stream);
+    if (batch->pipeline->decodes && !batch->pipeline->sink && !morsel->mask &&
+        (stream = lf_side_stream(&s, batch->context)))
+        lf_measure_ahead(&s, batch->context, morsel->table, stream);
     lf_scope_close(&s);
-    return_stream(batch->context, stage);
 }
 
 static void start_morsel(lf_scope *s, void *arg, size_t index, size_t worker)

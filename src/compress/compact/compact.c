@@ -1,8 +1,8 @@
 #include "compress/compact/compact.h"
 
 #include "compress/profile.h"
-#include "cuda/gpu.h"
 #include "rewrite/range.h"
+#include "runtime/side_stream.h"
 #include "sinks/aggregate/reduce.h"
 #include "sinks/decode/decode.h"
 
@@ -80,13 +80,9 @@ static void compact_one(lf_scope *s, void *arg, size_t index, size_t worker)
 {
     const compaction *job = arg;
     lf_compactor c = job->compactor;
-    lf_gpu *gpu = c.context->gpu;
-    lf_stage *stage = gpu ? lf_gpu_borrow_stage(s, gpu) : NULL;
 
-    c.stream = stage ? stage->stream : NULL;
+    c.stream = lf_side_stream(s, c.context);
     job->results[index] = lf_retain(lf_compact(s, c, job->arrays[index]));
-    if (stage)
-        lf_gpu_return_stage(gpu, stage);
 }
 
 bool lf_compact_each(lf_scope *s, lf_compactor c, lf_array **arrays, size_t count)

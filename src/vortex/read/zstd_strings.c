@@ -3,8 +3,8 @@
 #include "vortex/read/zstd_strings.h"
 
 #include "codecs/codecs.h"
-#include "cuda/gpu.h"
 #include "plan/launch.h"
+#include "runtime/side_stream.h"
 #include "runtime/transfer.h"
 #include "vortex/encodings/valid_rows.h"
 #include "vortex/encodings/zstd.h"
@@ -63,14 +63,6 @@ static uint64_t skip_values(lf_valid_rows valid, uint64_t row, uint64_t count, u
     return row;
 }
 
-/* Copies bytes of the host to scratch memory. */
-static const u8 *uploaded(lf_scope *s, lf_plan *plan, const void *data, uint64_t size)
-{
-    u8 *copy = lf_plan_scratch(s, plan, lf_round_up(size, 16));
-
-    return copy && lf_copy_to_gpu(s, plan->context, copy, data, size) ? copy : NULL;
-}
-
 static lf_array *add_member(lf_scope *s, const zstd_round *r, const member *m)
 {
     lf_context *context = r->plan->context;
@@ -89,7 +81,7 @@ static lf_array *add_member(lf_scope *s, const zstd_round *r, const member *m)
         return NULL;
     rows = (lf_frame_rows){(const u8 *)bytes->data, NULL, (u32 *)starts->data, (u32 *)sizes->data};
     if (valid.bitmap)
-        rows.validity = uploaded(s, r->plan, valid.bitmap, lf_div_up(length, 8));
+        rows.validity = lf_plan_place(s, r->plan, valid.bitmap, lf_div_up(length, 8));
     for (size_t i = 0; lf_ok(s) && lf_zstd_next_frame(s, &metadata, &frame); i++) {
         const lf_blob stored = lf_lower_bytes(s, &node, i);
         const lf_block block = {stored.data, (u8 *)bytes->data + rows.end_byte, stored.size,
@@ -130,16 +122,16 @@ static void send_frames(lf_scope *s, lf_plan *plan, lf_block *blocks, size_t cou
 
     for (size_t i = 0; i < count; i++)
         size += blocks[i].from_size;
-    copy = lf_plan_scratch(s, plan, lf_round_up(size, 16));
+    copy = lf_plan_scratch(s, plan, size);
     if (!copy || !lf_send(s, plan->context, copy, size, fill_with_frames, blocks))
         return;
     for (size_t i = 0; i < count; copy += blocks[i++].from_size)
         blocks[i].from = copy;
 }
 
-static void run_round(lf_scope *s, lf_context *context, lf_stream stream, member *members,
-                      size_t count)
+static void run_round(lf_scope *s, lf_context *context, member *members, size_t count)
 {
+    lf_stream stream = lf_side_stream(s, context);
     const zstd_round r = {lf_plan_once(s, context, stream), lf_bytes_new(s), lf_bytes_new(s)};
     lf_frame_rows_args args;
 
@@ -148,7 +140,7 @@ static void run_round(lf_scope *s, lf_context *context, lf_stream stream, member
     if (!lf_ok(s))
         return;
     args.count = LF_ITEM_COUNT(*r.frames, lf_frame_rows);
-    args.frames = (const lf_frame_rows *)uploaded(s, r.plan, r.frames->data, r.frames->size);
+    args.frames = lf_plan_place(s, r.plan, r.frames->data, r.frames->size);
     send_frames(s, r.plan, LF_ITEMS(*r.blocks, lf_block), args.count);
     lf_plan_decompress(s, r.plan, LF_CODEC_ZSTD, LF_ITEMS(*r.blocks, lf_block), args.count);
     lf_plan_launch_source(s, r.plan, "#include \"vortex/read/frame_rows.cuh\"\n",
@@ -162,13 +154,9 @@ static void try_round(lf_scope *s, lf_context *context, member *members, size_t 
 {
     lf_error cause;
     lf_scope attempt = lf_scope_open(&cause);
-    lf_stage *stage = lf_gpu_borrow_stage(&attempt, context->gpu);
     lf_status status;
 
-    if (stage) {
-        run_round(&attempt, context, stage->stream, members, count);
-        lf_gpu_return_stage(context->gpu, stage);
-    }
+    run_round(&attempt, context, members, count);
     status = lf_scope_close(&attempt);
     if (status != LF_OK && status != LF_CORRUPT && status != LF_LIMIT && status != LF_NO_MEMORY)
         lf_scope_fail(s, status, "%s", cause.message);
