@@ -4,13 +4,8 @@
 
 #include "core/words.h"
 
-#ifdef __cplusplus
-#define LF_PROFILE_FN LF_FN
-#else
-#include "core/simd.h"
-#define LF_PROFILE_FN LF_INLINE
-
-LF_INLINE u32 bit_width(u64 x)
+#ifndef __cplusplus
+LF_FN u32 bit_width(u64 x)
 {
     return x ? 64 - (u32)__builtin_clzll(x) : 0;
 }
@@ -49,37 +44,37 @@ typedef struct lf_profile {
     u32 magnitudes[65];        /* by the width of the value; of its zigzag, if min is negative */
 } lf_profile;
 
-LF_PROFILE_FN u64 lf_sign_bit(u32 size)
+LF_FN u64 lf_sign_bit(u32 size)
 {
     return (u64)1 << (8 * size - 1);
 }
 
-LF_PROFILE_FN u64 lf_all_bits(u32 size)
+LF_FN u64 lf_all_bits(u32 size)
 {
     return ~(u64)0 >> (64 - 8 * size);
 }
 
 /* Gives the bits of positive infinity in a float of `size` bytes. */
-LF_PROFILE_FN u64 lf_infinity_bits(u32 size)
+LF_FN u64 lf_infinity_bits(u32 size)
 {
     return size == 8 ? (u64)0x7ff << 52 : size == 4 ? 0x7f800000u : 0x7c00u;
 }
 
-LF_PROFILE_FN u64 lf_bits_of_key(u64 key, u32 size, u32 order)
+LF_FN u64 lf_bits_of_key(u64 key, u32 size, u32 order)
 {
     if (order == LF_ORDER_FLOAT && key < lf_sign_bit(size))
         return key ^ lf_all_bits(size);
     return order == LF_ORDER_UNSIGNED ? key : key ^ lf_sign_bit(size);
 }
 
-LF_PROFILE_FN lf_zone lf_zone_empty(void)
+LF_FN lf_zone lf_zone_empty(void)
 {
     const lf_zone none = {~(u64)0, 0, 0, 0};
 
     return none;
 }
 
-LF_PROFILE_FN lf_zone lf_zone_merge(lf_zone a, lf_zone b)
+LF_FN lf_zone lf_zone_merge(lf_zone a, lf_zone b)
 {
     const lf_zone both = {b.min < a.min ? b.min : a.min, b.max > a.max ? b.max : a.max,
                           a.valid + b.valid, a.nans + b.nans};
@@ -88,31 +83,31 @@ LF_PROFILE_FN lf_zone lf_zone_merge(lf_zone a, lf_zone b)
 }
 
 /* The sample has one row from each whole stretch of 2^shift rows. */
-LF_PROFILE_FN u32 lf_sample_shift(u32 rows)
+LF_FN u32 lf_sample_shift(u32 rows)
 {
     return bit_width(rows / (LF_MOST_SAMPLES + 1));
 }
 
 /* Each sample is at a different place in its stretch, so that periodic data does not fool it. */
-LF_PROFILE_FN u32 lf_sample_row(u32 index, u32 shift)
+LF_FN u32 lf_sample_row(u32 index, u32 shift)
 {
     return (index << shift) + ((index * index + index) * 0x9e3779b1u >> 16 & ((1u << shift) - 1));
 }
 
 /* The neighbour is among the same 32 rows, which any GPU tile holds together. */
-LF_PROFILE_FN u32 lf_sample_neighbour(u32 row, u32 rows)
+LF_FN u32 lf_sample_neighbour(u32 row, u32 rows)
 {
     return row % 32 ? row - 1 : row + (row + 1 < rows);
 }
 
 /* Gives the first of the adjacent rows of a FastLanes block that are field `field` of its lanes. */
-LF_PROFILE_FN u32 lf_field_row(u32 field)
+LF_FN u32 lf_field_row(u32 field)
 {
     return 16 * (0x73516240u >> field / 8 * 4 & 7) + 128 * (field % 8);
 }
 
 /* Gives where to start looking for `value` in a hash table of 2^bits slots. */
-LF_PROFILE_FN u32 lf_home_slot(u64 value, u32 bits)
+LF_FN u32 lf_home_slot(u64 value, u32 bits)
 {
     return (u32)((value ^ value >> 32) * 0x9e3779b97f4a7c15u >> (64 - bits));
 }

@@ -33,7 +33,7 @@ typedef struct lf_profiler {
     u32 counts[LF_MOST_SAMPLES];           /* of the value that a sample stands for */
 } lf_profiler;
 
-LF_PROFILE_FN void lf_profiler_count(lf_profiler *profiler, const u64 *sample, u32 index)
+LF_FN void lf_profiler_count(lf_profiler *profiler, const u64 *sample, u32 index)
 {
     for (u32 slot = lf_home_slot(sample[index], LF_PROFILER_SLOT_BITS);; slot++) {
         const u32 holder =
@@ -47,8 +47,8 @@ LF_PROFILE_FN void lf_profiler_count(lf_profiler *profiler, const u64 *sample, u
 }
 
 /* Fills profiler->profile, for a chunk of `rows` values of `size` bytes. */
-LF_PROFILE_FN void lf_profiler_run(lf_profiler *profiler, const lf_measurements *measurements,
-                                   u32 rows, u32 size, u32 order)
+LF_FN void lf_profiler_run(lf_profiler *profiler, const lf_measurements *measurements, u32 rows,
+                           u32 size, u32 order)
 {
     const u32 shift = lf_sample_shift(rows), samples = rows >> shift;
     const u64 sign = order == LF_ORDER_SIGNED ? lf_sign_bit(size) : 0, all = lf_all_bits(size);

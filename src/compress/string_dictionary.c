@@ -1,6 +1,7 @@
 #include "compress/string_dictionary.h"
 
 #include "compress/profile.h"
+#include "core/simd.h"
 
 #define FIRST_SLOT_BITS 8
 

@@ -4,26 +4,21 @@
 #include "parquet/args.h"
 
 #ifndef __cplusplus
-#include "core/simd.h"
-
 #include <stdbool.h>
-#define LF_PQ_FN LF_INLINE
-#else
-#define LF_PQ_FN LF_FN
 #endif
 
-LF_PQ_FN u64 lf_pq_least(u64 a, u64 b)
+LF_FN u64 lf_pq_least(u64 a, u64 b)
 {
     return a < b ? a : b;
 }
 
-LF_PQ_FN void lf_pq_advance(lf_pq_stream *stream, u32 bytes)
+LF_FN void lf_pq_advance(lf_pq_stream *stream, u32 bytes)
 {
     stream->data += bytes;
     stream->size -= bytes;
 }
 
-LF_PQ_FN u64 lf_pq_little_endian(const u8 *bytes, u32 size, u64 stride)
+LF_FN u64 lf_pq_little_endian(const u8 *bytes, u32 size, u64 stride)
 {
     u64 value = 0;
 
@@ -32,7 +27,7 @@ LF_PQ_FN u64 lf_pq_little_endian(const u8 *bytes, u32 size, u64 stride)
     return value;
 }
 
-LF_PQ_FN bool lf_pq_varint(const lf_pq_stream *stream, u32 *at, u64 *value)
+LF_FN bool lf_pq_varint(const lf_pq_stream *stream, u32 *at, u64 *value)
 {
     *value = 0;
     for (u32 shift = 0; shift < 64 && *at < stream->size; shift += 7) {
@@ -48,7 +43,7 @@ LF_PQ_FN bool lf_pq_varint(const lf_pq_stream *stream, u32 *at, u64 *value)
 /* Pages */
 
 /* Moves the start of `rest` to `runs`. */
-LF_PQ_FN bool lf_pq_take_runs(lf_pq_stream *rest, lf_pq_stream *runs, u32 slots)
+LF_FN bool lf_pq_take_runs(lf_pq_stream *rest, lf_pq_stream *runs, u32 slots)
 {
     u64 size = ((u64)slots * runs->bits + 7) / 8;
 
@@ -66,13 +61,13 @@ LF_PQ_FN bool lf_pq_take_runs(lf_pq_stream *rest, lf_pq_stream *runs, u32 slots)
     return true;
 }
 
-LF_PQ_FN bool lf_pq_has_runs(const lf_pq_page *page)
+LF_FN bool lf_pq_has_runs(const lf_pq_page *page)
 {
     return page->encoding == LF_PQ_RLE_DICTIONARY || page->encoding == LF_PQ_RLE;
 }
 
 /* Finds the streams of a page. One that is all null may lack even the header of its values. */
-LF_PQ_FN enum lf_pq_fault lf_pq_split_page(lf_pq_page *page)
+LF_FN enum lf_pq_fault lf_pq_split_page(lf_pq_page *page)
 {
     lf_pq_stream *values = &page->streams[LF_PQ_VALUES], booleans = {0, 0, 1, 0};
 
@@ -103,7 +98,7 @@ typedef struct lf_pq_run {
 
 /* Reads the run at *at, and moves past it. False if there is none. Some writers leave out the
  * padding of the last, so a run may end early. */
-LF_PQ_FN bool lf_pq_next_run(const lf_pq_stream *stream, u32 *at, lf_pq_run *run)
+LF_FN bool lf_pq_next_run(const lf_pq_stream *stream, u32 *at, lf_pq_run *run)
 {
     const u32 bits = stream->bits;
     u64 header = 0xffffffff, count, bytes;
@@ -126,7 +121,7 @@ LF_PQ_FN bool lf_pq_next_run(const lf_pq_stream *stream, u32 *at, lf_pq_run *run
     return true;
 }
 
-LF_PQ_FN u32 lf_pq_legacy_level(const u8 *packed, u64 index, u32 bits)
+LF_FN u32 lf_pq_legacy_level(const u8 *packed, u64 index, u32 bits)
 {
     u32 level = 0;
 
@@ -136,7 +131,7 @@ LF_PQ_FN u32 lf_pq_legacy_level(const u8 *packed, u64 index, u32 bits)
 }
 
 /* Whether the first run shows that all slots of a page have a value, as it does in most. */
-LF_PQ_FN bool lf_pq_is_full(const lf_pq_page *page, u32 max_definition)
+LF_FN bool lf_pq_is_full(const lf_pq_page *page, u32 max_definition)
 {
     lf_pq_run run;
     u32 at = 0;
@@ -150,8 +145,8 @@ LF_PQ_FN bool lf_pq_is_full(const lf_pq_page *page, u32 max_definition)
 
 /* An empty list cannot go on. A null one may, since DuckDB gives a null ARRAY a slot for each
  * element that it would have. Those after the first are entries of no depth. */
-LF_PQ_FN bool lf_pq_levels_fit(const lf_pq_target *target, const lf_pq_depth *depths,
-                               u32 repetition, u32 definition)
+LF_FN bool lf_pq_levels_fit(const lf_pq_target *target, const lf_pq_depth *depths, u32 repetition,
+                            u32 definition)
 {
     return repetition <= target->max_repetition && definition <= target->max_definition &&
            definition + 1 != depths[repetition].floor;
@@ -175,13 +170,13 @@ typedef struct lf_pq_deltas {
     u32 next_width, widths_end; /* where those of the block's other miniblocks lie */
 } lf_pq_deltas;
 
-LF_PQ_FN u64 lf_pq_unzigzag(u64 x)
+LF_FN u64 lf_pq_unzigzag(u64 x)
 {
     return x >> 1 ^ (0 - (x & 1));
 }
 
 /* False if the header is damaged, or claims more than `most` values. */
-LF_PQ_FN bool lf_pq_open_deltas(lf_pq_deltas *d, lf_pq_stream stream, u32 most)
+LF_FN bool lf_pq_open_deltas(lf_pq_deltas *d, lf_pq_stream stream, u32 most)
 {
     u64 block, miniblocks, count;
 
@@ -203,7 +198,7 @@ LF_PQ_FN bool lf_pq_open_deltas(lf_pq_deltas *d, lf_pq_stream stream, u32 most)
 }
 
 /* False after the last, when `end` is `count` and `at` is past the deltas; or at damage. */
-LF_PQ_FN bool lf_pq_next_miniblock(lf_pq_deltas *d)
+LF_FN bool lf_pq_next_miniblock(lf_pq_deltas *d)
 {
     const u32 values =
         d->end < d->count ? (u32)lf_pq_least(d->miniblock_values, d->count - d->end) : 0;
@@ -230,7 +225,7 @@ LF_PQ_FN bool lf_pq_next_miniblock(lf_pq_deltas *d)
 /* Values */
 
 /* Spark adds the epoch to its microseconds in 64 bits, so its latest times are stored wrapped. */
-LF_PQ_FN enum lf_pq_fault lf_pq_convert_int96(const u8 *from, bool as_micros, i64 *to)
+LF_FN enum lf_pq_fault lf_pq_convert_int96(const u8 *from, bool as_micros, i64 *to)
 {
     const i64 a_day = as_micros ? 86400000000 : 86400000000000, most = 0x7fffffffffffffff;
     const i64 nanos = (i64)lf_pq_little_endian(from, 8, 1), epoch_day = 2440588;
@@ -244,8 +239,8 @@ LF_PQ_FN enum lf_pq_fault lf_pq_convert_int96(const u8 *from, bool as_micros, i6
     return as_micros && nanos % 1000 ? LF_PQ_TIME_DIGITS : LF_PQ_FINE;
 }
 
-LF_PQ_FN enum lf_pq_fault lf_pq_convert_decimal(const u8 *from, u32 size, u64 stride, u8 *to,
-                                                u32 width)
+LF_FN enum lf_pq_fault lf_pq_convert_decimal(const u8 *from, u32 size, u64 stride, u8 *to,
+                                             u32 width)
 {
     const u8 sign = size && from[0] >= 0x80 ? 0xff : 0;
 
@@ -259,8 +254,8 @@ LF_PQ_FN enum lf_pq_fault lf_pq_convert_decimal(const u8 *from, u32 size, u64 st
 
 /* Converts one value that is neither a boolean nor a string. Its `size` bytes lie `stride` apart,
  * and `to` is aligned for it. The decoders have faster loops for the usual types. */
-LF_PQ_FN enum lf_pq_fault lf_pq_convert(u32 conversion, const u8 *from, u32 size, u64 stride,
-                                        u8 *to, u32 width)
+LF_FN enum lf_pq_fault lf_pq_convert(u32 conversion, const u8 *from, u32 size, u64 stride, u8 *to,
+                                     u32 width)
 {
     if (conversion == LF_PQ_BIG_ENDIAN)
         return lf_pq_convert_decimal(from, size, stride, to, width);

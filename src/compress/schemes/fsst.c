@@ -6,6 +6,7 @@
 #include "compress/schemes/fsst.h"
 
 #include "compress/schemes/sample.h"
+#include "core/simd.h"
 
 #include <stdlib.h>
 #include <string.h>

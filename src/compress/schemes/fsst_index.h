@@ -19,7 +19,7 @@ typedef struct lf_fsst_index {
     u16 pair_matches[1 << 16]; /* by the next two bytes, for symbols of one or two */
 } lf_fsst_index;
 
-LF_PROFILE_FN u32 lf_fsst_slot(u64 bytes)
+LF_FN u32 lf_fsst_slot(u64 bytes)
 {
     const u32 prefix = bytes & 0xffffff;
 
