@@ -1,6 +1,5 @@
 #include "vortex/layout.h"
 
-#include "core/bytes.h"
 #include "core/limits.h"
 
 #include <inttypes.h>
@@ -166,15 +165,4 @@ size_t lf_layout_find(const lf_layout *chunked, uint64_t row)
         *(chunked->children[middle].start <= row ? &found : &after) = middle;
     }
     return found;
-}
-
-const char *lf_layout_refusal(lf_scope *s, const lf_layout *layout)
-{
-    lf_bytes *text = lf_bytes_new(s);
-
-    lf_bytes_print(s, text,
-                   "the layout '%s' is unknown to Lanefold " LF_VERSION
-                   "; write the file with Vortex's default options",
-                   layout->id);
-    return lf_ok(s) ? text->data : "?";
 }

@@ -44,6 +44,3 @@ const lf_layout *lf_layout_read(lf_scope *s, const lf_layout_tables *tables, lf_
 
 /* Finds the child of a chunked layout that holds `row`. */
 size_t lf_layout_find(const lf_layout *chunked, uint64_t row);
-
-/* Says why a layout of an unknown kind cannot be read. */
-const char *lf_layout_refusal(lf_scope *s, const lf_layout *layout);

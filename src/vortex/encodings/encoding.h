@@ -48,8 +48,8 @@ LF_ENCODINGS(LF_DECLARE_ENCODING)
 /* Gives NULL if there is none. */
 const lf_encoding *lf_encoding_find(const char *id);
 
-/* Says why an encoding that is not found cannot be read, and the way out if there is one. */
-const char *lf_encoding_refusal(lf_scope *s, const char *id);
+/* Says why an unknown id cannot be read, and the way out. `kind` is "encoding" or "layout". */
+const char *lf_vortex_refusal(lf_scope *s, const char *kind, const char *id);
 
 static inline bool lf_has_part(uint32_t parts, size_t index)
 {

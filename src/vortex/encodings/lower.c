@@ -38,7 +38,7 @@ lf_array *lf_wire_lower(lf_scope *s, lf_context *context, const lf_wire *wire, c
         return NULL;
     encoding = lf_encoding_find(wire->is.id);
     if (!encoding)
-        return lf_fail(s, LF_UNSUPPORTED, "%s", lf_encoding_refusal(s, wire->is.id));
+        return lf_fail(s, LF_UNSUPPORTED, "%s", lf_vortex_refusal(s, "encoding", wire->is.id));
     array = lf_lower_settle(s, &node, encoding->lower(s, &node));
     lf_blame_data(s);
     if (s->status == LF_CORRUPT)

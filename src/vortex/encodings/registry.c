@@ -14,13 +14,13 @@ const lf_encoding *lf_encoding_find(const char *id)
     return NULL;
 }
 
-const char *lf_encoding_refusal(lf_scope *s, const char *id)
+const char *lf_vortex_refusal(lf_scope *s, const char *kind, const char *id)
 {
     lf_bytes *text = lf_bytes_new(s);
 
     lf_bytes_print(s, text,
-                   "the encoding '%.100s' is unknown to Lanefold " LF_VERSION
+                   "the %s '%.100s' is unknown to Lanefold " LF_VERSION
                    "; write the file with Vortex's default options",
-                   id);
+                   kind, id);
     return lf_ok(s) ? text->data : "?";
 }

@@ -164,7 +164,7 @@ static void plan(lf_scope *s, place at, const lf_layout *layout, lf_assembly *st
         plan_dict(s, at, layout, step);
         break;
     default:
-        lf_scope_fail(s, LF_UNSUPPORTED, "%s", lf_layout_refusal(s, layout));
+        lf_scope_fail(s, LF_UNSUPPORTED, "%s", lf_vortex_refusal(s, "layout", layout->id));
     }
 }
 

@@ -33,7 +33,7 @@ static void add_wire(lf_scope *s, description *d, part *parent, size_t position,
                            !(parent && parent->is.is_layout && lf_zstd_suits_gpu(s, wire));
 
     if (!encoding)
-        lf_describe_refusal(d->describer, self, lf_encoding_refusal(s, wire->is.id));
+        lf_describe_refusal(d->describer, self, lf_vortex_refusal(s, "encoding", wire->is.id));
     for (part *above = self; above && is_on_cpu; above = above->parent)
         above->is.on_cpu = encoding->id;
     for (size_t i = 0; self && i < wire->is.child_count; i++)
@@ -90,7 +90,7 @@ static void add_layout(description *d, part *parent, const char *role, const lf_
     }
     self = meet_layout(d, parent, role, layout);
     if (self && layout->kind == LF_LAYOUT_UNKNOWN && !self->is.refusal)
-        lf_describe_refusal(d->describer, self, lf_layout_refusal(d->memory, layout));
+        lf_describe_refusal(d->describer, self, lf_vortex_refusal(d->memory, "layout", layout->id));
     for (size_t i = 0; lf_ok(d->memory) && i < layout->child_count; i++) {
         if (layout->kind == LF_LAYOUT_DICT)
             add_layout(d, self, i ? "codes" : "values", &children[i], i ? NULL : type);
@@ -115,7 +115,7 @@ static void add_columns(description *d, const lf_layout *layout)
     if (layout->kind == LF_LAYOUT_FLAT) {
         add_segment(d, NULL, "", layout);
     } else if (layout->kind == LF_LAYOUT_UNKNOWN) {
-        lf_scope_fail(s, LF_UNSUPPORTED, "%s", lf_layout_refusal(s, layout));
+        lf_scope_fail(s, LF_UNSUPPORTED, "%s", lf_vortex_refusal(s, "layout", layout->id));
     } else if (layout->kind != LF_LAYOUT_STRUCT) {
         const size_t count = layout->kind == LF_LAYOUT_CHUNKED ? layout->child_count : 1;
 

@@ -3,8 +3,6 @@
 #include "scan/fetch.h"
 #include "vortex/read/reader.h"
 
-#include <string.h>
-
 #define MAX_FIELDS 16
 
 typedef enum statistic { MIN, MAX, BOUNDED_MAX, NULL_COUNT, NAN_COUNT, UNUSED } statistic;
@@ -46,30 +44,25 @@ static void list_legacy(table *t, lf_blob metadata)
     add_if(t, bits >> 8 & 1 && lf_dtype_has_nans(t->column), NAN_COUNT);
 }
 
-static bool is_named(lf_blob id, const char *name)
-{
-    return id.size == strlen(name) && memcmp(id.data, name, id.size) == 0;
-}
-
 static void add_aggregate(lf_scope *s, table *t, lf_blob aggregate)
 {
     const lf_blob id = lf_proto_find(s, aggregate, 1).bytes;
     const lf_blob options = lf_proto_find(s, aggregate, 2).bytes;
-    const bool min = is_named(id, "vortex.min");
+    const bool min = lf_blob_equal(id, lf_blob_of("vortex.min"));
 
-    if (min || is_named(id, "vortex.max")) {
+    if (min || lf_blob_equal(id, lf_blob_of("vortex.max"))) {
         const bool skips_nans = !lf_dtype_has_nans(t->column) || lf_proto_value(s, options, 1);
 
         add_if(t, true, !skips_nans ? UNUSED : min ? MIN : MAX);
-    } else if (is_named(id, "vortex.bounded_min")) {
+    } else if (lf_blob_equal(id, lf_blob_of("vortex.bounded_min"))) {
         add_if(t, true, MIN);
-    } else if (is_named(id, "vortex.bounded_max")) {
+    } else if (lf_blob_equal(id, lf_blob_of("vortex.bounded_max"))) {
         add_if(t, true, BOUNDED_MAX);
-    } else if (is_named(id, "vortex.null_count")) {
+    } else if (lf_blob_equal(id, lf_blob_of("vortex.null_count"))) {
         add_if(t, true, NULL_COUNT);
-    } else if (is_named(id, "vortex.nan_count")) {
+    } else if (lf_blob_equal(id, lf_blob_of("vortex.nan_count"))) {
         add_if(t, lf_dtype_has_nans(t->column), NAN_COUNT);
-    } else if (is_named(id, "vortex.sum")) {
+    } else if (lf_blob_equal(id, lf_blob_of("vortex.sum"))) {
         add_if(t, lf_type_is_fixed_width(t->column), UNUSED);
     } else { /* it may or may not have a field, so the others cannot be told apart */
         t->zone_rows = 0;
