@@ -196,6 +196,8 @@ static bool take_unit(const char **at, int64_t count, lf_literal *sum)
     };
     const size_t letters = letters_at(*at);
 
+    if (letters == 3 && strncasecmp(*at, "mil", letters) == 0) /* To DuckDB it is a millennium. */
+        return false;
     for (size_t i = 0; letters >= 3 && i < LF_COUNT(units); i++) {
         if (strncasecmp(*at, units[i].plural, letters) == 0) {
             const lf_literal term = {.digits = (i128)count * units[i].nanos,
