@@ -6,6 +6,9 @@
 
 #define CONTEXT_BYTES 60 /* shown on each side of an error */
 
+/* Every check in an expression gets a message with its place, so none counts from the start. */
+#define STRETCH_BYTES 256
+
 static void finalize(void *self)
 {
     const lf_expr *expr = self;
@@ -66,6 +69,30 @@ static size_t count_characters(const char *text, size_t bytes)
     return count;
 }
 
+const lf_expr_source *lf_expr_source_new(lf_scope *s, const char *text)
+{
+    const size_t size = strlen(text) + 1, stretches = lf_div_up(size, STRETCH_BYTES);
+    lf_expr_source *source =
+        lf_scope_new(s, sizeof *source + stretches * sizeof *source->characters + size, NULL);
+
+    if (!source)
+        return NULL;
+    source->data = memcpy(source->characters + stretches, text, source->size = size);
+    for (size_t i = 1; i < stretches; i++)
+        source->characters[i] =
+            source->characters[i - 1] +
+            (uint32_t)count_characters(text + (i - 1) * STRETCH_BYTES, STRETCH_BYTES);
+    return source;
+}
+
+static size_t characters_before(const lf_expr_source *source, size_t at)
+{
+    const size_t rest = at % STRETCH_BYTES;
+
+    return source->characters[at / STRETCH_BYTES] +
+           count_characters(source->data + at - rest, rest);
+}
+
 /* Blanks control characters, so that the text stays on its line and cannot steer a terminal. */
 static void add_line(lf_scope *s, lf_bytes *message, const char *text, size_t size)
 {
@@ -76,7 +103,7 @@ static void add_line(lf_scope *s, lf_bytes *message, const char *text, size_t si
             copy[i] = ' ';
 }
 
-void lf_show_at(lf_scope *s, lf_bytes *message, const char *cause, const lf_buffer *source,
+void lf_show_at(lf_scope *s, lf_bytes *message, const char *cause, const lf_expr_source *source,
                 size_t at)
 {
     size_t from = at - LF_MIN(at, CONTEXT_BYTES), to;
@@ -89,14 +116,14 @@ void lf_show_at(lf_scope *s, lf_bytes *message, const char *cause, const lf_buff
         from++;
     while (to > at && continues_character(source->data[to]))
         to--;
-    lf_bytes_print(s, message, " (at character %zu)\n    %s",
-                   count_characters(source->data, at) + 1, from ? "..." : "");
+    lf_bytes_print(s, message, " (at character %zu)\n    %s", characters_before(source, at) + 1,
+                   from ? "..." : "");
     add_line(s, message, source->data + from, to - from);
     lf_bytes_print(s, message, "%s\n    %*s^", source->data[to] ? "..." : "",
                    (int)count_characters(source->data + from, at - from) + (from ? 3 : 0), "");
 }
 
-void lf_fail_at(lf_scope *s, lf_status status, const lf_buffer *source, size_t at,
+void lf_fail_at(lf_scope *s, lf_status status, const lf_expr_source *source, size_t at,
                 const char *format, ...)
 {
     lf_bytes message = {0};

@@ -34,6 +34,16 @@ typedef enum lf_expr_form {
 /* An entry of the table in functions/table.c. */
 typedef struct lf_builtin lf_builtin;
 
+/* The text that expressions were parsed from. */
+typedef struct lf_expr_source {
+    lf_object object;
+    const char *data;
+    size_t size;           /* with its NUL */
+    uint32_t characters[]; /* how many come before each stretch of the text */
+} lf_expr_source;
+
+const lf_expr_source *lf_expr_source_new(lf_scope *s, const char *text);
+
 struct lf_expr {
     lf_object object;
     lf_expr_form form;
@@ -44,8 +54,8 @@ struct lf_expr {
     const char *text;    /* a column's name, or else how messages call the operation */
     bool is_quoted;      /* of a column */
     const lf_type *type; /* of a cast */
-    lf_buffer *source;   /* the whole text, with its NUL */
-    size_t at;           /* the byte of it that an error points to */
+    const lf_expr_source *source;
+    size_t at; /* the byte of the source that an error points to */
     size_t count;
     const lf_expr *const *operands; /* one may be shared, as `between` shares its subject */
 
@@ -59,12 +69,12 @@ struct lf_expr {
 const lf_expr *lf_expr_new(lf_scope *s, const lf_expr *spec);
 
 /* Appends `cause`, and under it the text around byte `at` of `source`, which may be NULL. */
-void lf_show_at(lf_scope *s, lf_bytes *message, const char *cause, const lf_buffer *source,
+void lf_show_at(lf_scope *s, lf_bytes *message, const char *cause, const lf_expr_source *source,
                 size_t at);
 
 /* Fails with a message that shows the place in the text, as lf_show_at does. */
 LF_PRINTF(5)
-void lf_fail_at(lf_scope *s, lf_status status, const lf_buffer *source, size_t at,
+void lf_fail_at(lf_scope *s, lf_status status, const lf_expr_source *source, size_t at,
                 const char *format, ...);
 
 /* columns.c */

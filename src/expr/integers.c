@@ -105,7 +105,7 @@ lf_operand lf_eval_integers(lf_lowering *l, lf_operator code, const lf_operand *
  * alias or an order, and is then not quoted. */
 static const char *quoted_source(lf_lowering *l)
 {
-    const lf_buffer *source = l->at->source;
+    const lf_expr_source *source = l->at->source;
     lf_scope trial = lf_scope_open(NULL);
 
     if (source->size > MOST_QUOTED_BYTES || strchr(source->data, ';'))

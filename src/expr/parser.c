@@ -388,7 +388,7 @@ lf_parser lf_parser_open(lf_scope *s, const char *expression)
     if (lf_given(s, expression) &&
         lf_require(s, strnlen(expression, LF_MAX_EXPR_BYTES + 1) <= LF_MAX_EXPR_BYTES, LF_LIMIT,
                    "the expression is longer than the limit of %zu bytes", LF_MAX_EXPR_BYTES))
-        p.source = lf_buffer_copy(s, expression, strlen(expression) + 1);
+        p.source = lf_expr_source_new(s, expression);
     lf_advance(&p);
     return p;
 }

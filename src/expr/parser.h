@@ -6,7 +6,7 @@
 
 typedef struct lf_parser {
     lf_scope *s;
-    lf_buffer *source;
+    const lf_expr_source *source;
     lf_token token;      /* the next; the end once the scope has failed */
     size_t previous_end; /* of the token before it */
     unsigned depth;

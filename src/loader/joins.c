@@ -97,7 +97,7 @@ uint64_t lf_hash_joins(lf_scope *outer, lf_context *context, const lf_joins *joi
         lf_mark_probed(&s, joins, probed);
     for (size_t i = 0; lf_ok(&s) && i < joins->count; i++) {
         const lf_bound_join *join = &joins->joins[i];
-        const lf_buffer *on = join->keys->left->source;
+        const lf_expr_source *on = join->keys->left->source;
         const uint64_t rows = sum_of_hashes(&s, context, deciding_columns(&s, join, probed));
 
         hash = lf_hash(hash + join->right->length * 4 + join->kind, on->data, on->size);

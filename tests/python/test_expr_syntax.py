@@ -149,6 +149,7 @@ def test_calendar_arithmetic():
         ("seen ^> '1994-02-01 25:00'", capi.INVALID, "time of day"),
         ("local ^> '1994-02-01'", capi.INVALID, "America/New_York"),
         ("date ^+ interval 1 month", capi.INVALID, "vary in length"),
+        ("seen + interval ^'1 mil'", capi.INVALID, "whole numbers and units"),
         ("wide ^+ 1", capi.UNSUPPORTED, "decimal(50,0)"),
     ],
 )
@@ -160,6 +161,13 @@ def test_errors_point_at_the_place(text, status, words):
     assert (failure.value.status, words in cause) == (status, True), cause
     assert cause.endswith(f"(at character {place + 1})")
     assert (excerpt, caret) == ("    " + text, "    " + " " * place + "^")
+
+
+@pytest.mark.parametrize("count", [122, 123, 124, 1000])
+def test_a_place_is_counted_in_characters(count):
+    text = f"name = '{'é' * count}' or lag(a)"
+    with pytest.raises(capi.Error, match=f"at character {text.index('lag') + 1}\\)"):
+        evaluate(text, TABLE)
 
 
 def test_long_expressions_work_up_to_the_limits():
