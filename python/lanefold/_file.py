@@ -22,7 +22,7 @@ _DICTIONARIES = 4  # lf_arrangement
 
 
 class Request(NamedTuple):
-    """lf_scan_options, in the order that src/file.c reads them."""
+    """lf_scan_options, in the order that python/src/file.c reads them."""
 
     device: int
     columns: tuple[str, ...] | None

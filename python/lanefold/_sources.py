@@ -16,7 +16,7 @@ Source = Any  # a path or a URL, a binary file object, a File, or an iterable of
 
 
 class Reader(Protocol):
-    """What src/file.c makes an lf_reader of."""
+    """What python/src/file.c makes an lf_reader of."""
 
     def open(self) -> int:
         """The size of the file."""
@@ -26,7 +26,7 @@ class Reader(Protocol):
 
 
 class Opened(NamedTuple):
-    """lf_dataset_source, in the order that src/file.c reads it."""
+    """lf_dataset_source, in the order that python/src/file.c reads it."""
 
     through: Reader | _core.File | None  # With None, the name is a path.
     name: bytes = b""
@@ -79,19 +79,35 @@ def _is_path(source: object) -> bool:
     return isinstance(source, str | os.PathLike) and not _is_file_object(source)
 
 
+def _without_repeats(paths: list[str]) -> list[str]:
+    """Path.rglob gives a folder and also what is in it, which must be read only once.
+
+    What does not exist is in no folder, and stays so that it is reported.
+    """
+    places = [PurePath(p if is_url(p) else os.path.abspath(os.path.expanduser(p))) for p in paths]
+    named = set(places)
+    return [
+        path
+        for path, place in zip(paths, places, strict=True)
+        if named.isdisjoint(place.parents) or _is_missing(path)
+    ]
+
+
+def _is_missing(path: str) -> bool:
+    is_plain = not is_url(path) and set(path).isdisjoint("*?[")
+    return is_plain and not os.path.lexists(os.path.expanduser(path))
+
+
 def _in_order(sources: Iterable[Source]) -> list[Source]:
     """Sets, Path.glob and os.scandir give paths in an order that differs between processes.
 
-    An iterator cannot be told from those, so all are sorted. Path.rglob gives a folder and also
-    what is in it, which must be read only once.
+    An iterator cannot be told from those, so all are sorted.
     """
     has_order = isinstance(sources, Reversible) or not isinstance(sources, Set | Iterator)
     items = list(sources)
     if has_order or not all(map(_is_path, items)):
         return items
-    paths = sorted(map(path_text, items), key=os.fsencode)
-    named = set(map(PurePath, paths))
-    return [path for path in paths if named.isdisjoint(PurePath(path).parents)]
+    return _without_repeats(sorted(map(path_text, items), key=os.fsencode))
 
 
 def _flatten(source: Source) -> Iterator[str | Part]:

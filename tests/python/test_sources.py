@@ -62,6 +62,18 @@ def test_a_recursive_glob_reads_each_file_once(tmp_path):
     assert columns(tmp_path.rglob("*")) == {"x": [1, 2, 3]}
 
 
+def test_a_set_drops_only_the_files_that_are_in_its_folders(tmp_path, monkeypatch):
+    write_files(tmp_path, {"a/f": {"x": [1]}, "g": {"x": [2]}})
+    monkeypatch.chdir(tmp_path / "a")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for outside in "../g", "~/g":
+        assert columns({".", outside}) == {"x": [1, 2]}
+    for inside in tmp_path / "a/f", "~/a/f", "f*":
+        assert columns({".", inside}) == {"x": [1]}
+    with pytest.raises(FileNotFoundError, match="absent"):
+        lf.read({".", "absent"})
+
+
 def test_pruned_files_are_not_opened(sales):
     write_files(sales, {"year=1999/city=Rome/a.vortex": b"damaged"})
     assert columns(sales, "x", "year = 2024") == {"x": [3, 4, 5]}
