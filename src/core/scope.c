@@ -45,17 +45,21 @@ void lf_scope_fail(lf_scope *s, lf_status status, const char *format, ...)
 
 void lf_scope_locate(lf_scope *s, const char *format, ...)
 {
-    char place[256], cause[sizeof s->err->message - sizeof place - 2];
+    char place[sizeof s->err->message / 2], *message;
     va_list args;
+    size_t size, kept;
 
     if (lf_ok(s) || !s->err)
         return;
     va_start(args, format);
-    vsnprintf(place, sizeof place, format, args);
+    vsnprintf(place, sizeof place - strlen(": "), format, args);
     va_end(args);
-    memcpy(cause, s->err->message, sizeof cause - 1);
-    cause[sizeof cause - 1] = '\0';
-    snprintf(s->err->message, sizeof s->err->message, "%s: %s", place, cause);
+    message = s->err->message;
+    size = (size_t)(stpcpy(place + strlen(place), ": ") - place);
+    kept = strnlen(message, sizeof s->err->message - size - 1);
+    memmove(message + size, message, kept);
+    memcpy(message, place, size);
+    message[size + kept] = '\0';
 }
 
 void *lf_scope_own(lf_scope *s, void *object)
