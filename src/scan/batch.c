@@ -126,14 +126,16 @@ static lf_array *load(lf_scope *s, lf_scan_batch *batch, const lf_read_plan *pla
 }
 
 /* A fault names neither file nor column, so the parts of `table`, which holds `rows`, are decoded
- * one by one to find them. */
+ * one by one to find them. A value that overflows its widened type is such a fault too. */
 static void locate_fault(lf_scope *s, const lf_scan_batch *batch, lf_array *table,
                          lf_selection rows)
 {
     const lf_file *file = batch->pipeline->file;
     const lf_range members = lf_file_members_of(file, rows);
+    const bool may_be_in_part =
+        s->status == LF_CORRUPT || (s->status == LF_ARITHMETIC && file->member_count > 1);
 
-    for (uint64_t i = members.first, first = 0; s->status == LF_CORRUPT && i < members.end; i++) {
+    for (uint64_t i = members.first, first = 0; may_be_in_part && i < members.end; i++) {
         const uint64_t count = lf_selection_count(rows, file->spans[i]);
 
         for (size_t k = 0; count && k < table->child_count; k++) {
@@ -141,7 +143,7 @@ static void locate_fault(lf_scope *s, const lf_scan_batch *batch, lf_array *tabl
 
             lf_decode_now(&attempt, batch->context,
                           lf_make_slice(&attempt, table->children[k], first, count), NULL);
-            if (lf_scope_close(&attempt) == LF_CORRUPT) {
+            if (lf_scope_close(&attempt) == s->status) {
                 lf_scope_locate(s, "column '%s'", table->type->fields[k].name);
                 lf_scope_locate(s, "%s", file->members[i].fragment->source->name);
                 return;

@@ -121,7 +121,8 @@ static lf_zone_stats spread_stats(lf_scope *s, const lf_zones *own, const lf_zon
 
 /* A bit for each zone that may match, or NULL if that is not known. A test of the bounds has
  * several times the operations of the condition itself, so it may be past a limit that the
- * condition is not. Then nothing is pruned, and the condition is still applied to the rows. */
+ * condition is not; and a bound may overflow its widened type, though its row is never read. Then
+ * nothing is pruned, and the condition is still applied to the rows. */
 static const uint8_t *judge(lf_scope *s, const pruning *job, const lf_member *member,
                             const lf_zones *zones, const lf_zone_stats *stats)
 {
@@ -132,7 +133,8 @@ static const uint8_t *judge(lf_scope *s, const pruning *job, const lf_member *me
 
     kept = lf_decode_now(&attempt, job->host, kept, NULL);
     kept = kept ? lf_scope_own(s, lf_retain(kept)) : NULL;
-    if (lf_scope_close(&attempt) != LF_OK && cause.status != LF_LIMIT)
+    if (lf_scope_close(&attempt) != LF_OK && cause.status != LF_LIMIT &&
+        cause.status != LF_ARITHMETIC)
         lf_scope_fail(s, cause.status, "%s: zone maps: %s", member->fragment->source->name,
                       cause.message);
     return kept ? (const uint8_t *)kept->values->is.buffer->data : NULL;

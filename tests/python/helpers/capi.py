@@ -17,7 +17,7 @@ DEVICE = os.environ.get("LANEFOLD_TEST_DEVICE", "cpu")
 THREADS = 4  # so that scans read ahead alike on every machine
 
 OK, INVALID, NOT_FOUND, IO, CORRUPT, UNSUPPORTED, LIMIT = range(7)
-CANCELLED = 10
+ARITHMETIC, CANCELLED = 9, 10
 
 
 class Error(Exception):
