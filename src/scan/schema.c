@@ -24,10 +24,13 @@ typedef struct column {
 
 typedef struct unifier {
     lf_file *file;
+    const lf_type *model; /* or NULL */
     lf_bytes *columns;
-    size_t distinct;   /* members that do not repeat the one before */
-    lf_map by_name;    /* from a hash to 1 + the first column of that name */
-    lf_map by_letters; /* the same for names in lower case, whose hashes may collide */
+    size_t distinct;    /* members that do not repeat the one before */
+    lf_map by_name;     /* from a hash to 1 + the first column of that name */
+    lf_map by_letters;  /* the same for names in lower case, whose hashes may collide */
+    bool has_respelled; /* A field has gone to a column whose name differs in letter case. */
+    bool has_split;     /* Two columns have names that differ only in letter case. */
 } unifier;
 
 static column *column_at(const unifier *u, size_t index)
@@ -63,6 +66,7 @@ static size_t respelled_or_new(lf_scope *s, unifier *u, const char *name, const 
                 own.field == LF_NO_FIELD ||
                 (own.other == LF_NO_FIELD && !strcmp(siblings->fields[own.field].name, name));
 
+            *(is_alone ? &u->has_respelled : &u->has_split) = true;
             return is_alone ? slot->number - 1 : add_column(s, u, name);
         }
     }
@@ -136,7 +140,7 @@ static void refuse_conflict(lf_scope *s, const unifier *u, size_t index, const l
                             const lf_type *type)
 {
     const lf_type *theirs = column_at(u, index)->field.type;
-    const char *place = "the model";
+    const char *place = u->model ? "the model" : "the other files together";
     lf_bytes *message = lf_bytes_new(s);
 
     for (size_t i = 0; i < u->file->member_count; i++) {
@@ -275,15 +279,15 @@ static void set_schema(lf_scope *s, const unifier *u, lf_file *file)
     file->refusals = refusals;
 }
 
-void lf_unify_schemas(lf_scope *s, lf_file *file, const lf_type *model)
+static void bind_all(lf_scope *s, unifier *u)
 {
-    unifier u = {file, lf_bytes_new(s)};
+    lf_file *file = u->file;
 
-    if (model)
-        add_model(s, &u, model);
+    if (u->model)
+        add_model(s, u, u->model);
     for (size_t i = 0; lf_ok(s) && i < file->member_count; i++)
         if (!repeats(file, i))
-            bind_stored(s, &u, &file->members[i]);
+            bind_stored(s, u, &file->members[i]);
     for (size_t i = 0; lf_ok(s) && i < file->member_count; i++) {
         lf_member *member = &file->members[i];
 
@@ -291,8 +295,35 @@ void lf_unify_schemas(lf_scope *s, lf_file *file, const lf_type *model)
             member->bindings = member[-1].bindings;
             member->binding_count = member[-1].binding_count;
         } else {
-            bind_keys(s, &u, member);
+            bind_keys(s, u, member);
         }
+    }
+}
+
+/* Keeps only the names of the columns. */
+static void unbind_all(unifier *u)
+{
+    for (size_t i = 0; i < LF_ITEM_COUNT(*u->columns, column); i++) {
+        column *c = column_at(u, i);
+
+        *c = (column){{c->field.name}, .namesake = c->namesake, .last_member = NONE};
+    }
+    for (size_t i = 0; i < u->file->member_count; i++) {
+        u->file->members[i].bindings = NULL;
+        u->file->members[i].binding_count = 0;
+    }
+    u->distinct = 0;
+}
+
+void lf_unify_schemas(lf_scope *s, lf_file *file, const lf_type *model)
+{
+    unifier u = {file, model, lf_bytes_new(s)};
+
+    bind_all(s, &u);
+    /* A field may have gone to another spelling before a later file brought its own. */
+    if (lf_ok(s) && u.has_respelled && u.has_split) {
+        unbind_all(&u);
+        bind_all(s, &u);
     }
     if (lf_ok(s))
         set_schema(s, &u, file);

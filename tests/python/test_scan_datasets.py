@@ -164,6 +164,17 @@ def test_names_that_differ_in_letter_case_are_one_column():
     }
 
 
+@pytest.mark.parametrize("order", list(itertools.permutations("123")), ids="".join)
+def test_a_column_of_the_exact_name_wins_in_any_order(order):
+    write("1", a=[1])
+    write("2", A=["two"])
+    write("3", a=[3], A=["three"])
+    expected = pa.concat_tables(
+        [vortex.open(name).to_arrow().read_all() for name in order], promote_options="default"
+    )
+    assert capi.Dataset(*order).read().to_pydict() == expected.to_pydict()
+
+
 def test_keys_come_only_from_what_was_not_spelled_out():
     write("run=7/k=1/j=2/a=3.vortex", v=[0])
     for source, keys in [
@@ -387,6 +398,23 @@ def test_a_conflict_names_both_files_and_concerns_only_its_column(first, last, t
     for options in {}, {"columns": ["v"], "where": "odd is null"}:
         with fails(capi.INVALID, f"column 'odd': it is {types}"):
             values("set", **options)
+
+
+def test_a_long_path_is_named_in_full():
+    path = "/".join(["set", *(f"{key}={'x' * 200}" for key in "abcd"), "part-7"])
+    with fails(capi.NOT_FOUND, f"{path}: cannot open: No such file or directory$"):
+        capi.Dataset(path)
+
+
+def test_a_value_past_the_finer_unit_is_an_error_only_if_it_is_read():
+    os.mkdir("set")
+    moments = [dt.datetime(2024, 1, 1), dt.datetime(9999, 1, 1)]
+    pq.write_table(pa.table({"t": pa.array(moments[:1], pa.timestamp("ns"))}), "set/0")
+    pq.write_table(pa.table({"t": pa.array(moments, pa.timestamp("us"))}), "set/1")
+    assert values("set", "t", where="t > '2000-01-01'", rows=(0, 2)) == moments[:1] * 2
+    for options in {}, {"where": "t > '2000-01-01'"}:
+        with fails(capi.ARITHMETIC, "set/1: column 't': .*finer unit"):
+            values("set", "t", **options)
 
 
 def test_a_fault_names_its_file_and_column():
