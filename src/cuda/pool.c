@@ -19,9 +19,6 @@
 /* How long the background thread leaves a loop to fence its blocks, before it makes a barrier. */
 #define GRACE_NANOS 200000000
 
-/* About what one batch of a scan frees. */
-#define MOST_CACHED_BYTES (UINT64_C(512) << 20)
-
 struct lf_pool {
     lf_gpu *gpu;
     void *handle;
@@ -86,7 +83,7 @@ static void evict_down_to(lf_pool *pool, uint64_t bytes, size_t count)
 
 static uint64_t cache_capacity(const lf_pool *pool)
 {
-    return pool->caches ? LF_MIN(pool->limit / 4, MOST_CACHED_BYTES) : 0;
+    return pool->caches ? pool->limit / 4 : 0;
 }
 
 static bool suits_cache(const lf_pool *pool, lf_memory_block block)
@@ -134,10 +131,10 @@ static bool is_main_thread(void)
     return syscall(SYS_gettid) == getpid();
 }
 
-static void record_fence_if_due(lf_pool *pool)
+static void record_fence_if_due(lf_pool *pool, uint64_t most_bytes)
 {
     const bool is_due = next_number(pool) - pool->freed >= BLOCKS_PER_FENCE ||
-                        pool->parked_bytes > LF_MIN(BYTES_PER_FENCE, pool->limit);
+                        pool->parked_bytes > LF_MIN(most_bytes, pool->limit);
 
     if (is_due && lf_driver.cuCtxRecordEvent && is_main_thread() &&
         lf_driver.cuCtxRecordEvent(pool->gpu->context, pool->fence) == 0)
@@ -342,7 +339,7 @@ void lf_gpu_free_exported(lf_gpu *gpu, void *data, size_t bytes)
     give_back(gpu->pool, block_at(gpu->pool, data, bytes), true);
 }
 
-void lf_pool_collect(lf_pool *pool)
+static void collect(lf_pool *pool, uint64_t most_unfenced)
 {
     lf_scope s = lf_scope_open(NULL);
 
@@ -350,23 +347,39 @@ void lf_pool_collect(lf_pool *pool)
         return;
     pthread_mutex_lock(&pool->lock);
     if (poll_fence(pool))
-        record_fence_if_due(pool);
+        record_fence_if_due(pool, most_unfenced);
     pthread_mutex_unlock(&pool->lock);
     lf_gpu_leave();
 }
 
+void lf_pool_collect(lf_pool *pool)
+{
+    collect(pool, BYTES_PER_FENCE);
+}
+
+/* False if there is no fence to wait for. */
+static bool await_fence(lf_pool *pool)
+{
+    bool is_fenced;
+
+    pthread_mutex_lock(&pool->lock);
+    is_fenced = pool->fenced > pool->freed;
+    pthread_mutex_unlock(&pool->lock);
+    return is_fenced && lf_driver.cuEventSynchronize(pool->fence) == 0;
+}
+
 void lf_pool_collect_down_to(lf_pool *pool, uint64_t bytes)
 {
+    const uint64_t most_unfenced = LF_MIN(bytes / 2, BYTES_PER_FENCE);
     lf_scope s = lf_scope_open(NULL);
-    bool is_stuck;
 
-    lf_pool_collect(pool);
+    collect(pool, most_unfenced);
     if (pool->parked_bytes <= bytes || !lf_gpu_enter(&s, pool->gpu))
         return;
-    pthread_mutex_lock(&pool->lock);
-    is_stuck = pool->fenced <= pool->freed;
-    pthread_mutex_unlock(&pool->lock);
-    if (is_stuck && !(lf_driver.cuCtxRecordEvent && is_main_thread()))
+    /* The fence may be older than some blocks, which then get the next one. */
+    for (int tries = 2; tries-- && pool->parked_bytes > bytes && await_fence(pool);)
+        collect(pool, most_unfenced);
+    if (pool->parked_bytes > bytes)
         drain(pool);
     lf_gpu_leave();
 }

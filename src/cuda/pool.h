@@ -45,8 +45,8 @@ void lf_gpu_free_exported(lf_gpu *gpu, void *data, size_t bytes);
  * cannot be capturing. */
 void lf_pool_collect(lf_pool *pool);
 
-/* The same for one who has a budget to keep. If more than `bytes` stay parked and no fence can be
- * had, this makes a barrier. */
+/* The same for one who has a budget to keep. If more than `bytes` stay parked, this waits for the
+ * consumers' work: for a fence if there is one, and else by a barrier. */
 void lf_pool_collect_down_to(lf_pool *pool, uint64_t bytes);
 
 /* Keeps at most `bytes` of freed memory. The excess goes back to the driver before this returns,

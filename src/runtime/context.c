@@ -155,7 +155,7 @@ lf_context *lf_host_context(lf_scope *s, lf_context *context)
     return host;
 }
 
-/* The driver's pool has gaps between its blocks, so a sixth of the budget is left for those. */
+/* The driver leaves gaps between blocks of many sizes. They add up to two fifths to the ceiling. */
 lf_context *lf_context_budgeted(lf_scope *s, const lf_context *context, uint64_t budget,
                                 uint64_t retained_bytes)
 {
@@ -166,7 +166,7 @@ lf_context *lf_context_budgeted(lf_scope *s, const lf_context *context, uint64_t
     lf_release(own->heap);
     own->heap = lf_retain(lf_heap_new(s, LF_MIN(retained_bytes, lf_heap_limit(context->heap))));
     if (own->gpu && budget < own->gpu->memory_bytes)
-        own->pool_ceiling = lf_pool_live_bytes(own->gpu->pool) + budget - budget / 6;
+        own->pool_ceiling = lf_pool_live_bytes(own->gpu->pool) + budget / 8 * 5 + 1;
     return lf_ok(s) ? own : NULL;
 }
 

@@ -1,6 +1,6 @@
-/* Two thirds of the budget go to decoded batches, in equal shares: one for the batch that the
- * caller still holds, and one for each in the window. A sixth goes to compressed units. The rest is
- * for freed memory that waits to be reused. */
+/* Four decoded batches get a fifth of the budget each: two in the window, one that the caller still
+ * holds, and one that the caller has dropped but its queued work may still read. A sixth goes to
+ * compressed units. With a window of one, that batch and the caller's get a third each. */
 #include "scan/budget.h"
 
 #include "core/container.h"
@@ -51,7 +51,12 @@ static double row_bytes_of(const lf_type *type, bool *varies)
 
 uint64_t lf_budget_batch_bytes(const lf_budget *budget)
 {
-    return budget->total / 3 * 2 / (budget->window + 1) + 1;
+    return budget->total / (budget->window > 1 ? 5 : 3) + 1;
+}
+
+uint64_t lf_budget_parked_bytes(const lf_budget *budget)
+{
+    return budget->total / 5;
 }
 
 /* An eighth of a batch's share is left for scratch. */
@@ -227,7 +232,7 @@ bool lf_budget_recut(lf_budget *budget, const lf_scan_batch *batch)
     return true;
 }
 
-/* The first remedy is to decode one batch at a time, which doubles its share. */
+/* The first remedy is to decode one batch at a time, which enlarges its share. */
 bool lf_budget_shrink(lf_budget *budget, const lf_scan_batch *batch)
 {
     const uint64_t rows = lf_range_rows(batch->bounds);

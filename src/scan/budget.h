@@ -27,6 +27,9 @@ lf_budget lf_budget_new(const lf_pipeline *pipeline, const lf_context *context,
 /* What one batch may take, with its scratch. */
 uint64_t lf_budget_batch_bytes(const lf_budget *budget);
 
+/* What dropped batches may take while they wait for their consumers' work; see cuda/pool.h. */
+uint64_t lf_budget_parked_bytes(const lf_budget *budget);
+
 typedef struct lf_next_batch {
     lf_range bounds;
     uint64_t stored_bytes;   /* the size of the units that start within the bounds */

@@ -223,9 +223,9 @@ static lf_scan_batch *take_batch(lf_scope *s, lf_scan *scan)
     if (lf_require(s, !should_stop(), LF_CANCELLED, "interrupted") && !scan->scheduler)
         start(s, scan);
     if (scan->context->gpu) /* It is other threads that allocate. */
-        lf_pool_collect_down_to(scan->context->gpu->pool, has_hard_budget(scan)
-                                                              ? lf_budget_batch_bytes(&scan->budget)
-                                                              : UINT64_MAX);
+        lf_pool_collect_down_to(scan->context->gpu->pool,
+                                has_hard_budget(scan) ? lf_budget_parked_bytes(&scan->budget)
+                                                      : UINT64_MAX);
     if (lf_ok(s)) /* The batches that are loaded need not wait while the next one is cut. */
         lf_scheduler_resume(scan->scheduler, scan->budget.window);
     read_ahead(s, scan);

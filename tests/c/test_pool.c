@@ -285,6 +285,32 @@ static void a_scan_that_gets_no_fence_keeps_to_its_budget(void)
     CHECK(peak > 0 && peak <= MIB && emulator->fences == 0);
 }
 
+/* The emulator runs no queued work until something waits for it, as if the GPU were far behind. */
+static void a_scan_waits_for_a_slow_consumer(void)
+{
+    const lf_scan_options options = {sizeof options, (const char *[]){"distance"}, 1,
+                                     .memory_budget = MIB};
+    const size_t used = (start(0), emulator->used_bytes);
+    lf_file *file = open_many_flights();
+    void *side = new_stream();
+    size_t batches = 0;
+    lf_array *batch;
+    lf_scan *scan;
+
+    OK(lf_scan_open(mine, file, &options, &scan, &err));
+    for (struct ArrowDeviceArray out; OK(lf_scan_next(scan, &batch, &err)), batch; batches++) {
+        OK(lf_export_arrow(batch, NULL, &out, &err));
+        read_later(out.array.children[0]->buffers[1], side);
+        CHECK(emulator->used_bytes <= used + MIB);
+        lf_array_release(batch);
+        out.array.release(&out.array);
+    }
+    CHECK(batches > 10 && emulator->fences > 0 && emulator->device_waits == 0);
+    CHECK(lf_driver.cuStreamSynchronize(side) == 0);
+    lf_scan_release(scan);
+    lf_file_release(file);
+}
+
 static void *load_one(void *out)
 {
     *(lf_array **)out = filled(8 * MIB, 0);
@@ -557,6 +583,7 @@ int main(int argc, char **argv)
     RUN(a_thread_that_exports_and_drops_leaves_a_capture_valid);
     RUN(tensors_that_another_thread_drops_are_fenced);
     RUN(a_scan_that_gets_no_fence_keeps_to_its_budget);
+    RUN(a_scan_waits_for_a_slow_consumer);
     RUN(a_consumer_that_never_allocates_fences_too);
     RUN(an_idle_pool_keeps_to_its_limit);
     RUN(lowering_the_limit_frees_at_once);
