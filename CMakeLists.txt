@@ -75,11 +75,13 @@ endif()
 set_source_files_properties(src/cuda/precompiled.c PROPERTIES
                             COMPILE_DEFINITIONS LF_PRECOMPILED_PATH="${precompiled_path}")
 
-add_library(lanefold SHARED $<TARGET_OBJECTS:lanefold_objects>)
+# No target may be named `lanefold`: to Ninja, that name means the file of the command.
+add_library(lanefold_shared SHARED $<TARGET_OBJECTS:lanefold_objects>)
 add_library(lanefold_static STATIC $<TARGET_OBJECTS:lanefold_objects>)
-set_target_properties(lanefold PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+set_target_properties(lanefold_shared PROPERTIES OUTPUT_NAME lanefold EXPORT_NAME lanefold
+                                                 VERSION ${PROJECT_VERSION} SOVERSION 0)
 set_target_properties(lanefold_static PROPERTIES OUTPUT_NAME lanefold EXPORT_NAME static)
-foreach(library lanefold lanefold_static)
+foreach(library lanefold_shared lanefold_static)
   target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                                $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   target_link_libraries(${library} PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)

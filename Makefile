@@ -33,7 +33,7 @@ demo:
 	$(BUILD)/lanefold bench examples/data/flights.vortex
 
 install:
-	$(MAKE) --no-print-directory build TARGET="lanefold lanefold_command precompiled"
+	$(MAKE) --no-print-directory build TARGET=installed_files
 	$(CMAKE) --install $(BUILD) --prefix $(PREFIX)
 
 test: test-c test-install test-python
@@ -41,8 +41,8 @@ test: test-c test-install test-python
 test-c: build
 	$(CMAKE_BIN)ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
 
-test-install: build
-	CMAKE=$(CMAKE) tests/install.sh $(BUILD)
+test-install: $(BUILD)/CMakeCache.txt
+	CMAKE=$(CMAKE) JOBS=$(JOBS) tests/install.sh
 
 test-python: build $(VENV)/ready
 	LANEFOLD_BUILD=$(abspath $(BUILD)) $(VENV)/bin/pytest -q -rs -n $(JOBS) tests/python

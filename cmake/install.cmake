@@ -1,7 +1,12 @@
 include(CMakePackageConfigHelpers)
 
+# `make install` builds only this target, and so neither the tests nor the benchmark.
+set(libraries lanefold_shared lanefold_static)
+add_custom_target(installed_files)
+add_dependencies(installed_files ${libraries} lanefold_command precompiled)
+
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/lanefold)
-install(TARGETS lanefold lanefold_static EXPORT lanefold)
+install(TARGETS ${libraries} EXPORT lanefold)
 install(TARGETS lanefold_command)
 install(DIRECTORY include/ TYPE INCLUDE)
 install(EXPORT lanefold NAMESPACE lanefold:: FILE lanefold-targets.cmake DESTINATION ${package_dir})

@@ -1,12 +1,16 @@
 #!/bin/sh
-# Installs the build in $1, then builds and runs the example against it: through the CMake package,
-# shared and static, and through pkg-config.
+# Runs `make install` with nothing built yet, as a user does. Then builds and runs the example against
+# what it installed: through the CMake package, shared and static, and through pkg-config.
 set -eu
 cmake=${CMAKE:-cmake}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-"$cmake" --install "$1" --prefix "$work/prefix" >/dev/null
+# Optimising and precompiling would take most of the time.
+make install BUILD="$work/library" PREFIX="$work/prefix" \
+    CMAKE_FLAGS="-DCMAKE_C_FLAGS_RELEASE=-O0 -DLANEFOLD_ARCHITECTURES=" >"$work/log" ||
+    { tail -n 30 "$work/log"; exit 1; }
+
 "$cmake" -S examples -B "$work/build" -DCMAKE_PREFIX_PATH="$work/prefix" >/dev/null
 "$cmake" --build "$work/build" >/dev/null
 
