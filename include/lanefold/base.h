@@ -58,9 +58,9 @@ typedef struct lf_context_options {
     size_t threads;
     /* One call refuses to allocate more than this for results and scratch. Default: 1 TiB. */
     uint64_t max_decoded_bytes;
-    /* Freed memory kept for reuse, on the host and on the device each. Default: an eighth of
-     * that memory, or of the container's limit on it; on a GPU, twice that
-     * until the context has been idle for a moment. 1 keeps none. */
+    /* Freed memory kept for reuse, on the host and on the device each. Default: an eighth of that
+     * memory, or of the container's limit on it. A GPU keeps twice that until the context has been
+     * idle for a moment. 1 keeps none. */
     uint64_t max_retained_bytes;
     /* The folder of compiled kernels. Default: $LANEFOLD_CACHE, else lanefold in the XDG cache
      * folder. "" keeps none on disk. */

@@ -6,9 +6,9 @@
  * LF_UNSUPPORTED when it is asked for, and does not affect the others.
  *
  * The columns of several files are matched by name, and stand in the order in which they first
- * appear. One that a file lacks is null in its rows. Integers and floats take the narrowest type
- * that holds every value of the files' types. Where there is none, or types differ otherwise, the
- * column is LF_INVALID when it is asked for. */
+ * appear. One that a file lacks is null in its rows. A column whose types differ takes one that
+ * holds the values of all, by the rules of docs/format.md. Where there is none, it is LF_INVALID
+ * when it is asked for. */
 #ifndef LANEFOLD_FILE_H
 #define LANEFOLD_FILE_H
 

@@ -25,9 +25,9 @@ typedef struct lf_prefix_sum_options {
     lf_array *input_count;
 } lf_prefix_sum_options;
 
-/* The running sums of numbers. A null adds nothing and stays null. Integer sums are exact or,
- * even under a null, LF_ARITHMETIC, and float sums have the same bits on every run on one device.
- */
+/* The running sums of numbers. A null adds nothing and stays null. Integer sums are exact, and one
+ * that does not fit is LF_ARITHMETIC, even if its row is null. Float sums have the same bits on
+ * every run on one device. */
 LF_API LF_NODISCARD lf_status lf_prefix_sum(lf_context *context, lf_array *array,
                                             const lf_prefix_sum_options *options, lf_stream stream,
                                             lf_array **out, lf_error *err);
