@@ -104,6 +104,14 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in DOCS.glob("*.md") if f"(docs/{page.name})" not in readme] == []
 
 
+def test_the_readme_rounds_the_measured_figures():
+    measured = (DOCS / "performance.md").read_text()
+    rows = "pyarrow's Snappy Parquet to the GPU", "All"
+    times = [re.search(rf"\| {row} \| ([\d.]+) \|", measured)[1] for row in rows]
+    quoted = re.findall(r"(\d+)\sms\b", (ROOT / "README.md").read_text())
+    assert quoted == [f"{float(time):.0f}" for time in times]
+
+
 def test_every_command_has_its_flags():
     def usage(*command):
         arguments = [sys.executable, "-m", "lanefold", *command, "--help"]
