@@ -209,7 +209,8 @@ static void *allocate_counted(void *user, size_t bytes, lf_stream stream)
 
     for (uint64_t most = peak; most < now && !atomic_compare_exchange_weak(&peak, &most, now);)
         continue;
-    return context->gpu ? lf_gpu_allocate(&s, context->gpu, bytes, 0) : aligned_alloc(64, bytes);
+    return context->gpu ? lf_gpu_allocate(&s, context->gpu, bytes, UINT64_MAX)
+                        : aligned_alloc(64, bytes);
 }
 
 static void deallocate_counted(void *user, void *data, size_t bytes, lf_stream stream)

@@ -384,11 +384,6 @@ void lf_pool_collect_down_to(lf_pool *pool, uint64_t bytes)
     lf_gpu_leave();
 }
 
-uint64_t lf_pool_live_bytes(const lf_pool *pool)
-{
-    return pool->live_bytes;
-}
-
 static void *take_from_cache(lf_pool *pool, size_t bytes)
 {
     void *data;
@@ -400,10 +395,10 @@ static void *take_from_cache(lf_pool *pool, size_t bytes)
 }
 
 /* The driver can cut what it gets back to any size, so it need not map more memory. */
-static void make_room(lf_pool *pool, uint64_t ceiling)
+static void make_room(lf_pool *pool, uint64_t most_freed)
 {
     pthread_mutex_lock(&pool->lock);
-    evict_down_to(pool, ceiling - LF_MIN(pool->live_bytes + pool->parked_bytes, ceiling), SIZE_MAX);
+    evict_down_to(pool, most_freed - LF_MIN(pool->parked_bytes, most_freed), SIZE_MAX);
     pthread_mutex_unlock(&pool->lock);
 }
 
@@ -422,7 +417,7 @@ static cu_result ask_driver(lf_pool *pool, size_t bytes, void **data)
     }
 }
 
-static void *take_from_driver(lf_scope *s, lf_pool *pool, size_t bytes, uint64_t ceiling)
+static void *take_from_driver(lf_scope *s, lf_pool *pool, size_t bytes, uint64_t most_freed)
 {
     const lf_gpu *gpu = pool->gpu;
     size_t free_bytes = 0, total_bytes;
@@ -431,8 +426,8 @@ static void *take_from_driver(lf_scope *s, lf_pool *pool, size_t bytes, uint64_t
 
     if (!lf_gpu_enter(s, gpu))
         return NULL;
-    if (ceiling)
-        make_room(pool, ceiling);
+    if (most_freed != UINT64_MAX)
+        make_room(pool, most_freed);
     result = ask_driver(pool, bytes, &data);
     if (result == CU_OUT_OF_MEMORY) {
         lf_driver.cuMemGetInfo(&free_bytes, &total_bytes);
@@ -447,7 +442,7 @@ static void *take_from_driver(lf_scope *s, lf_pool *pool, size_t bytes, uint64_t
     return lf_ok(s) ? data : NULL;
 }
 
-void *lf_gpu_allocate(lf_scope *s, lf_gpu *gpu, size_t bytes, uint64_t ceiling)
+void *lf_gpu_allocate(lf_scope *s, lf_gpu *gpu, size_t bytes, uint64_t most_freed)
 {
     lf_pool *pool = gpu->pool;
     const size_t block_bytes = block_at(pool, NULL, bytes).bytes;
@@ -458,7 +453,7 @@ void *lf_gpu_allocate(lf_scope *s, lf_gpu *gpu, size_t bytes, uint64_t ceiling)
     lf_pool_collect(pool);
     pool->live_bytes += block_bytes;
     if (!(data = take_from_cache(pool, block_bytes)) &&
-        !(data = take_from_driver(s, pool, block_bytes, ceiling)))
+        !(data = take_from_driver(s, pool, block_bytes, most_freed)))
         pool->live_bytes -= block_bytes;
     return data;
 }

@@ -28,12 +28,9 @@ void lf_pool_destroy(lf_pool *pool, bool has_driver);
 /* Memory that any stream may use at once. With LANEFOLD_EXACT_BLOCKS=1, every block has exactly its
  * size and goes back to the driver, so that compute-sanitizer and the emulator can guard it.
  *
- * If `ceiling` is not 0, cached blocks of other sizes are given up before the pool's blocks, live
- * or not, would take more than that. It refuses nothing. */
-void *lf_gpu_allocate(lf_scope *s, lf_gpu *gpu, size_t bytes, uint64_t ceiling);
-
-/* The size of all blocks that were allocated and not yet freed. */
-uint64_t lf_pool_live_bytes(const lf_pool *pool);
+ * Before the driver is asked for memory, cached blocks are given up until they and the parked ones
+ * take at most `most_freed` bytes. That is UINT64_MAX for one who has no budget. */
+void *lf_gpu_allocate(lf_scope *s, lf_gpu *gpu, size_t bytes, uint64_t most_freed);
 
 /* Neither of these waits for the device, and both are safe during any graph capture. The first is
  * for memory that no queued work uses, and the second parks it. */

@@ -12,6 +12,13 @@
 
 enum { AUTO = -1 };
 
+/* What a job with a budget leaves of it for freed blocks in the GPU's pool. It refuses nothing, and
+ * falls below zero while the job holds more. */
+struct lf_allowance {
+    lf_object object;
+    _Atomic int64_t bytes;
+};
+
 const char *lf_version(void)
 {
     return LF_VERSION;
@@ -25,6 +32,7 @@ static void finalize(void *self)
     lf_release(context->threads);
     lf_release(context->heap);
     lf_release(context->meter);
+    lf_release(context->allowance);
 }
 
 static lf_device parse_device(lf_scope *s, const char *text)
@@ -133,6 +141,7 @@ lf_context *lf_context_clone(lf_scope *s, const lf_context *context)
     lf_retain(clone->threads);
     lf_retain(clone->heap);
     lf_retain(clone->meter);
+    lf_retain(clone->allowance);
     return clone;
 }
 
@@ -155,18 +164,20 @@ lf_context *lf_host_context(lf_scope *s, lf_context *context)
     return host;
 }
 
-/* The driver leaves gaps between blocks of many sizes. They add up to two fifths to the ceiling. */
+/* The driver leaves gaps between blocks of many sizes, so the blocks get only 5/8 of the budget. */
 lf_context *lf_context_budgeted(lf_scope *s, const lf_context *context, uint64_t budget,
                                 uint64_t retained_bytes)
 {
     lf_context *own = lf_context_clone(s, context);
+    lf_allowance *allowance = lf_scope_new(s, sizeof *allowance, NULL);
 
-    if (!own)
+    if (!allowance)
         return NULL;
     lf_release(own->heap);
     own->heap = lf_retain(lf_heap_new(s, LF_MIN(retained_bytes, lf_heap_limit(context->heap))));
-    if (own->gpu && budget < own->gpu->memory_bytes)
-        own->pool_ceiling = lf_pool_live_bytes(own->gpu->pool) + budget / 8 * 5 + 1;
+    allowance->bytes = (int64_t)(LF_MIN(budget, INT64_MAX) / 8 * 5);
+    lf_release(own->allowance);
+    own->allowance = lf_retain(allowance);
     return lf_ok(s) ? own : NULL;
 }
 
@@ -264,6 +275,28 @@ static void refund(const lf_context *context, lf_device device, uint64_t bytes)
         context->meter->held -= bytes;
 }
 
+static void *allocate_on_gpu(lf_scope *s, const lf_context *context, size_t bytes)
+{
+    lf_allowance *allowance = context->allowance;
+    const int64_t left = allowance ? (allowance->bytes -= (int64_t)bytes) : 0;
+    void *data =
+        lf_gpu_allocate(s, context->gpu, bytes, allowance ? (uint64_t)LF_MAX(left, 0) : UINT64_MAX);
+
+    if (allowance && !data)
+        allowance->bytes += (int64_t)bytes;
+    return data;
+}
+
+static void free_on_gpu(const lf_context *context, const allocation *block)
+{
+    if (block->buffer.was_exported || context->gpu->is_in_graph)
+        lf_gpu_free_exported(context->gpu, block->buffer.data, block->bytes);
+    else
+        lf_gpu_free(context->gpu, block->buffer.data, block->bytes);
+    if (context->allowance)
+        context->allowance->bytes += (int64_t)block->bytes;
+}
+
 static void deallocate(void *self)
 {
     const allocation *block = self;
@@ -275,10 +308,8 @@ static void deallocate(void *self)
         context->options.deallocate(context->options.user, block->buffer.data, block->bytes);
     else if (block->buffer.device == LF_HOST)
         lf_heap_free(context->heap, block->buffer.data, block->bytes);
-    else if (block->buffer.was_exported || context->gpu->is_in_graph)
-        lf_gpu_free_exported(context->gpu, block->buffer.data, block->bytes);
     else
-        lf_gpu_free(context->gpu, block->buffer.data, block->bytes);
+        free_on_gpu(context, block);
     refund(context, block->buffer.device, block->bytes);
     lf_release(context);
 }
@@ -299,7 +330,7 @@ lf_buffer *lf_allocate(lf_scope *s, lf_context *context, lf_device device, uint6
     else if (device == LF_HOST)
         data = lf_heap_allocate(context->heap, block->bytes);
     else
-        data = lf_gpu_allocate(s, context->gpu, block->bytes, context->pool_ceiling);
+        data = allocate_on_gpu(s, context, block->bytes);
     if (!data) {
         refund(context, device, block->bytes);
         return lf_fail(s, LF_NO_MEMORY, "out of %s memory: %" PRIu64 " bytes wanted",

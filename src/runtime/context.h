@@ -8,6 +8,7 @@
 #include "runtime/tuning.h"
 
 typedef struct lf_gpu lf_gpu;
+typedef struct lf_allowance lf_allowance;
 
 /* Counts what the contexts that share it hold of their device's memory. An allocation past the
  * limit fails as LF_LIMIT. */
@@ -24,8 +25,8 @@ struct lf_context {
     lf_gpu *gpu; /* NULL on the CPU */
     lf_threads *threads;
     lf_heap *heap;
-    lf_meter *meter;       /* or NULL */
-    uint64_t pool_ceiling; /* See lf_gpu_allocate. */
+    lf_meter *meter;         /* or NULL */
+    lf_allowance *allowance; /* or NULL */
     lf_isa isa;
     lf_tuning tuning;
     lf_context_options options; /* with the defaults filled in, and without the strings */

@@ -262,7 +262,8 @@ static void *allocate_on(void *user, size_t bytes, lf_stream stream)
 
     CHECK(user == &callers_stream && (stream == user) == !context->gpu);
     in_use += bytes;
-    return context->gpu ? lf_gpu_allocate(&s, context->gpu, bytes, 0) : aligned_alloc(64, bytes);
+    return context->gpu ? lf_gpu_allocate(&s, context->gpu, bytes, UINT64_MAX)
+                        : aligned_alloc(64, bytes);
 }
 
 static void deallocate_on(void *user, void *data, size_t bytes, lf_stream stream)

@@ -130,7 +130,7 @@ static char *copy_to(trial *t, lf_gpu *gpu, const void *data, size_t bytes, size
     }
     block = allocate(t, 1, sizeof *block);
     *block = (device_block){gpu, .bytes = MAX(skew + bytes, 1)};
-    block->data = lf_gpu_allocate(&s, gpu, block->bytes, 0);
+    block->data = lf_gpu_allocate(&s, gpu, block->bytes, UINT64_MAX);
     if (block->data)
         lf_copy_to_gpu(&s, t->on->context, block->data + skew, data, bytes);
     MUST(t, lf_scope_close(&s));
