@@ -56,7 +56,7 @@ def time_reads(path: str, own: str, device: str) -> None:
         )
 
 
-def time_streams(path: str, device: str) -> None:
+def time_streams(path: str, device: str, budget: int) -> None:
     """Run it alone: the peak is the whole process's, or the whole card's."""
     on_gpu = lf.Column([0]).to(device).device != "cpu"
 
@@ -69,15 +69,30 @@ def time_streams(path: str, device: str) -> None:
         free, total = cupy.cuda.runtime.memGetInfo()  # the pool keeps all that it has had
         return int(total - free)
 
-    def drain(copies: int) -> None:
-        for _ in lf.batches([path] * copies, device=device, memory_budget=budget):
-            pass
+    def drain(copies: int, consume: Callable[[lf.Table], object]) -> None:
+        for batch in lf.batches([path] * copies, device=device, memory_budget=budget):
+            consume(batch)
 
-    budget, before = Path(path).stat().st_size, peak()
-    for copies in (10, 20, 40):
-        seconds = median_seconds(partial(drain, copies), 1)
+    cases: list[tuple[str, int, Callable[[lf.Table], object]]] = [
+        (f"{copies} copies", copies, len) for copies in (1, 10, 40)
+    ]
+    if on_gpu:
+        cases.append(("1 copy, exported to a slow consumer", 1, slow_consumer()))
+    before = peak()
+    for name, copies, consume in cases:
+        seconds = median_seconds(partial(drain, copies, consume), 1)
         share = (peak() - before) / budget
-        print(f"stream, {copies} times the budget: {seconds:.2f} s, peak {share:.2f} of the budget")
+        print(f"stream of {name}: {seconds:.2f} s, peak {share:.2f} of the budget")
+
+
+def slow_consumer() -> Callable[[lf.Table], object]:
+    """It queues more work for each batch than the scan takes, and never waits for it."""
+    import cupy
+
+    square = cupy.ones((6144, 6144), "f4")
+    multiply = partial(cupy.matmul, square, square, out=cupy.empty_like(square))
+    multiply()
+    return lambda batch: (batch.__arrow_c_device_array__(), multiply())
 
 
 def time_writes(path: str) -> None:
@@ -115,13 +130,14 @@ def time_transforms(device: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--read", metavar="FILE", help="beside `lanefold_bench file columns=all`")
-    parser.add_argument("--stream", metavar="FILE", help="copies of it, with its size as budget")
+    parser.add_argument("--stream", metavar="FILE", help="copies of it, within a budget")
+    parser.add_argument("--budget", type=int, default=10**9, help="in bytes, for --stream")
     parser.add_argument("--write", metavar="FILE", help="its table is written on the CPU")
     parser.add_argument("--transform", action="store_true")
     parser.add_argument("--device", default="auto")
     given = parser.parse_args()
     if given.stream:
-        time_streams(given.stream, given.device)
+        time_streams(given.stream, given.device, given.budget)
     if given.read:
         with tempfile.TemporaryDirectory() as folder:
             time_reads(given.read, f"{folder}/own.vortex", given.device)

@@ -278,11 +278,13 @@ static void refund(const lf_context *context, lf_device device, uint64_t bytes)
 static void *allocate_on_gpu(lf_scope *s, const lf_context *context, size_t bytes)
 {
     lf_allowance *allowance = context->allowance;
-    const int64_t left = allowance ? (allowance->bytes -= (int64_t)bytes) : 0;
-    void *data =
-        lf_gpu_allocate(s, context->gpu, bytes, allowance ? (uint64_t)LF_MAX(left, 0) : UINT64_MAX);
+    int64_t left;
+    void *data;
 
-    if (allowance && !data)
+    if (!allowance)
+        return lf_gpu_allocate(s, context->gpu, bytes, UINT64_MAX);
+    left = allowance->bytes -= (int64_t)bytes;
+    if (!(data = lf_gpu_allocate(s, context->gpu, bytes, (uint64_t)LF_MAX(left, 0))))
         allowance->bytes += (int64_t)bytes;
     return data;
 }
