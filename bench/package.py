@@ -74,10 +74,10 @@ def time_streams(path: str, device: str, budget: int) -> None:
             consume(batch)
 
     cases: list[tuple[str, int, Callable[[lf.Table], object]]] = [
-        (f"{copies} copies", copies, len) for copies in (1, 10, 40)
+        (f"{copies} times the file", copies, len) for copies in (1, 10, 40)
     ]
     if on_gpu:
-        cases.append(("1 copy, exported to a slow consumer", 1, slow_consumer()))
+        cases.append(("the file, exported to a slow consumer", 1, slow_consumer()))
     before = peak()
     for name, copies, consume in cases:
         seconds = median_seconds(partial(drain, copies, consume), 1)

@@ -283,7 +283,7 @@ static void *allocate_on_gpu(lf_scope *s, const lf_context *context, size_t byte
 
     if (!allowance)
         return lf_gpu_allocate(s, context->gpu, bytes, UINT64_MAX);
-    left = allowance->bytes -= (int64_t)bytes;
+    left = atomic_fetch_sub(&allowance->bytes, (int64_t)bytes) - (int64_t)bytes;
     if (!(data = lf_gpu_allocate(s, context->gpu, bytes, (uint64_t)LF_MAX(left, 0))))
         allowance->bytes += (int64_t)bytes;
     return data;
