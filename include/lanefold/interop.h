@@ -30,7 +30,8 @@ LF_API LF_NODISCARD lf_status lf_import_arrow(lf_context *context, const struct 
  * Each `null_count` is exact, as libcudf needs. For that the call reads each validity bitmap; of
  * the caller's own device memory, after the work on the default stream. The result of a plan is
  * counted as it is now, so export it again after each run. From lf_plan_run until the wait, and
- * before the first run, its counts are -1 for unknown, which libcudf takes for none.
+ * before the first run, its counts are -1 for unknown, which libcudf takes for none. So are those
+ * of the caller's own device memory while a stream that blocks with the default one is captured.
  *
  * The consumer may release a device array while its work is still queued, on any stream, or during
  * a graph capture. The library reuses its memory only after that work. */

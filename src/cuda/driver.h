@@ -8,6 +8,7 @@ typedef int cu_result;
 enum {
     CU_OUT_OF_MEMORY = 2,
     CU_NOT_READY = 600,
+    CU_CAPTURE_IMPLICIT = 906,
 
     CU_MULTIPROCESSOR_COUNT = 16,
     CU_L2_CACHE_BYTES = 38,

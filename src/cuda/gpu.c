@@ -12,17 +12,22 @@
 /* A stack of the capture modes that this thread had before each lf_gpu_enter, two bits to each. */
 static _Thread_local uint64_t outer_modes;
 
-bool lf_gpu_enter(lf_scope *s, const lf_gpu *gpu)
+static bool enter(lf_scope *s, void *context)
 {
     int mode = CU_CAPTURE_THREAD_LOCAL;
 
-    if (!lf_driver_ready(s) || !lf_cu(s, cuCtxPushCurrent, gpu->context))
+    if (!lf_cu(s, cuCtxPushCurrent, context))
         return false;
     lf_driver.cuThreadExchangeStreamCaptureMode(&mode);
     outer_modes = outer_modes << 2 | (unsigned)mode;
     if (mode == CU_CAPTURE_RELAXED)
         lf_gpu_allow_in_capture();
     return true;
+}
+
+bool lf_gpu_enter(lf_scope *s, const lf_gpu *gpu)
+{
+    return lf_driver_ready(s) && enter(s, gpu->context);
 }
 
 void lf_gpu_allow_in_capture(void)
@@ -178,6 +183,26 @@ void lf_gpu_note_capture(lf_gpu *gpu, void *stream)
 {
     if (stream && lf_gpu_is_capturing(gpu, stream)) /* The default stream cannot be captured. */
         gpu->is_in_graph = true;
+}
+
+bool lf_gpu_peek(lf_scope *s, int ordinal, void *to, const void *from, size_t bytes)
+{
+    bool is_copied = false;
+    int device, status;
+    void *context;
+
+    if (!lf_driver_ready(s) || !lf_cu(s, cuDeviceGet, &device, ordinal) ||
+        !lf_cu(s, cuDevicePrimaryCtxRetain, &context, device))
+        return false;
+    if (enter(s, context)) {
+        lf_gpu_allow_in_capture();
+        is_copied = lf_driver.cuStreamIsCapturing(NULL, &status) != CU_CAPTURE_IMPLICIT &&
+                    lf_cu(s, cuMemcpyDtoHAsync, to, from, bytes, NULL) &&
+                    lf_cu(s, cuStreamSynchronize, NULL);
+        lf_gpu_leave();
+    }
+    lf_driver.cuDevicePrimaryCtxRelease(device);
+    return is_copied;
 }
 
 static lf_stage *new_stage(lf_scope *s, const lf_gpu *gpu)

@@ -74,6 +74,11 @@ bool lf_gpu_is_capturing(const lf_gpu *gpu, void *stream);
 /* Sets `is_in_graph` if the caller's `stream` is being captured. */
 void lf_gpu_note_capture(lf_gpu *gpu, void *stream);
 
+/* Copies to the host after the work on the default stream, for a caller who has no lf_gpu. Opening
+ * one is slow, and closing it waits for the whole device. While a blocking stream is captured, the
+ * default stream cannot be used, and this returns false with no failure. */
+bool lf_gpu_peek(lf_scope *s, int ordinal, void *to, const void *from, size_t bytes);
+
 /* Return a stage only when its stream is idle. */
 lf_stage *lf_gpu_borrow_stage(lf_scope *s, lf_gpu *gpu);
 void lf_gpu_return_stage(lf_gpu *gpu, lf_stage *stage);

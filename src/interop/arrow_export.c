@@ -8,7 +8,6 @@
 #include "cuda/events.h"
 #include "runtime/transfer.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -118,7 +117,7 @@ typedef struct export_walk {
     bool has_buffers; /* If so, they are on `device`. */
     bool has_imports; /* Some buffer is not the library's own. */
     lf_device device;
-    lf_context *context; /* That of `device`, or NULL while none is known. */
+    lf_context *context; /* That of `device`, or NULL. */
 } export_walk;
 
 /* The address of a decoded tree. */
@@ -141,42 +140,41 @@ static const void *address_of(lf_scope *s, const lf_node *tree, export_walk *wal
     return offset ? leaf->is.buffer->data + offset / 8 : leaf->is.buffer->data;
 }
 
-/* lf_export_arrow is given no context, so it borrows that of the memory, or else opens one. */
-static lf_context *context_for(lf_scope *s, export_walk *walk, lf_buffer *buffer)
+/* lf_export_arrow is given no context, so it borrows that of the memory, if that has one. False if
+ * the bitmap could not be read. */
+static bool fetch_bitmap(lf_scope *s, const export_walk *walk, lf_buffer *whole, void *to,
+                         const void *bitmap, uint64_t bytes)
 {
-    char device[32];
+    lf_context *context = walk->context ? walk->context : lf_context_of_buffer(whole);
 
-    if (walk->context || (walk->context = lf_context_of_buffer(buffer)))
-        return walk->context;
-    snprintf(device, sizeof device, "cuda:%d", buffer->device - 1);
-    s->status =
-        lf_context_create(&(lf_context_options){sizeof(lf_context_options), device, .threads = 1},
-                          &walk->context, s->err);
-    return lf_ok(s) ? lf_scope_own(s, walk->context) : NULL;
+    if (!context)
+        return lf_gpu_peek(s, walk->device - 1, to, bitmap, bytes);
+    if (!lf_gpu_enter(s, context->gpu))
+        return false;
+    lf_gpu_allow_in_capture();
+    if (whole->is_allocation || lf_gpu_wait(s, context->gpu, NULL))
+        lf_copy_to_host(s, context, to, bitmap, bytes);
+    lf_gpu_leave();
+    return lf_ok(s);
 }
 
-static uint64_t count_ones_on_gpu(lf_scope *outer, lf_context *context, const void *bitmap,
-                                  uint64_t bits, bool is_imported)
+static int64_t count_nulls_on_gpu(lf_scope *outer, const export_walk *walk, lf_buffer *whole,
+                                  const void *bitmap, uint64_t rows)
 {
     lf_scope s = lf_scope_inside(outer);
-    const uint64_t bytes = lf_div_up(bits, 8);
+    const uint64_t bytes = lf_div_up(rows, 8);
     void *copy = lf_scope_alloc(&s, bytes, 1);
-    uint64_t ones = 0;
+    int64_t nulls = -1;
 
-    if (copy && lf_gpu_enter(&s, context->gpu)) {
-        lf_gpu_allow_in_capture();
-        if ((!is_imported || lf_gpu_wait(&s, context->gpu, NULL)) &&
-            lf_copy_to_host(&s, context, copy, bitmap, bytes))
-            ones = lf_count_ones(context->isa, copy, bits);
-        lf_gpu_leave();
-    }
+    if (copy && fetch_bitmap(&s, walk, whole, copy, bitmap, bytes))
+        nulls = (int64_t)(rows - lf_count_ones(lf_isa_detect(), copy, rows));
     lf_scope_leave(outer, &s, NULL);
-    return ones;
+    return nulls;
 }
 
 /* Arrow lets -1 stand for an unknown count, but libcudf takes that for none and ignores the bitmap.
- * So it is left only where the bitmap has yet to be written. */
-static int64_t count_nulls(lf_scope *s, export_walk *walk, const lf_node *validity,
+ * So it is left only where the bitmap cannot be read yet. */
+static int64_t count_nulls(lf_scope *s, const export_walk *walk, const lf_node *validity,
                            const void *bitmap)
 {
     const uint64_t rows = validity->is.length;
@@ -190,8 +188,7 @@ static int64_t count_nulls(lf_scope *s, export_walk *walk, const lf_node *validi
         return -1;
     if (walk->device == LF_HOST)
         return (int64_t)(rows - lf_count_ones(lf_isa_detect(), bitmap, rows));
-    return (int64_t)(rows - count_ones_on_gpu(s, context_for(s, walk, whole), bitmap, rows,
-                                              !whole->is_allocation));
+    return count_nulls_on_gpu(s, walk, whole, bitmap, rows);
 }
 
 /* The tree of the second buffer, if the array is arranged as `type` says. */

@@ -94,11 +94,29 @@ static void counting_leaves_a_capture_valid(void)
     CHECK(lf_load_symbol(&s, driver, "cuStreamBeginCapture_v2", &begin_capture) &&
           lf_load_symbol(&s, driver, "cuStreamEndCapture", &end_capture));
     CHECK(lf_driver.cuCtxPushCurrent(context->gpu->context) == 0);
-    CHECK(lf_driver.cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING) == 0);
-    CHECK(begin_capture(stream, CAPTURE_GLOBAL) == 0);
-    CHECK(nulls_exported(decoded) == nulls_between(bitmap, 0, ROWS));
+    for (unsigned flags = 0; flags <= CU_STREAM_NON_BLOCKING; flags++) {
+        const int64_t nulls = nulls_between(bitmap, 0, ROWS);
+
+        CHECK(lf_driver.cuStreamCreate(&stream, flags) == 0);
+        CHECK(begin_capture(stream, CAPTURE_GLOBAL) == 0);
+        CHECK(nulls_exported(decoded) == nulls);
+        CHECK(nulls_exported(imported) == (flags ? nulls : -1));
+        CHECK(end_capture(stream, &graph) == 0 && lf_driver.cuStreamDestroy(stream) == 0);
+    }
+}
+
+static void counting_the_callers_memory_waits_for_no_other_stream(void)
+{
+    const emu_controls *emulator = context->gpu ? emu_find_controls() : NULL;
+    uint8_t bitmap[(ROWS + 7) / 8];
+    lf_array *imported = nullable_column(bitmap);
+    long waits;
+
+    if (!emulator)
+        return;
+    waits = emulator->device_waits;
     CHECK(nulls_exported(imported) == nulls_between(bitmap, 0, ROWS));
-    CHECK(end_capture(stream, &graph) == 0 && lf_driver.cuStreamDestroy(stream) == 0);
+    CHECK(emulator->device_waits == waits);
 }
 
 static void the_batches_of_a_stream_are_counted(void)
@@ -130,6 +148,7 @@ int main(int argc, char **argv)
     RUN(slices_of_any_memory_are_counted);
     RUN(the_result_of_a_plan_is_counted_once_it_is_written);
     RUN(counting_leaves_a_capture_valid);
+    RUN(counting_the_callers_memory_waits_for_no_other_stream);
     RUN(the_batches_of_a_stream_are_counted);
     return 0;
 }

@@ -23,9 +23,15 @@ bool conflicts_with_capture(void)
     return capture.stream;
 }
 
+/* The legacy default stream cannot be used while a stream that blocks with it is captured. */
+static bool is_tied_to_capture(void *stream)
+{
+    return !stream && capture.stream && !((uintptr_t)capture.stream & CU_STREAM_NON_BLOCKING);
+}
+
 bool conflicts_with_capture_of(void *stream)
 {
-    return stream == capture.stream && conflicts_with_capture();
+    return (stream == capture.stream || is_tied_to_capture(stream)) && conflicts_with_capture();
 }
 
 bool is_forbidden_by_capture(void)
@@ -72,5 +78,5 @@ cu_result cuStreamIsCapturing(void *stream, int *status)
     if (!enter())
         return CU_INVALID_CONTEXT;
     *status = stream && stream == capture.stream;
-    return leave(0);
+    return leave(is_tied_to_capture(stream) ? CU_CAPTURE_IMPLICIT : 0);
 }
