@@ -24,6 +24,8 @@ static void mark_bitmaps(const lf_array *array, bool is_pending)
 
     if (bitmap)
         lf_buffer_whole(bitmap)->is_pending = is_pending;
+    if (array->form == LF_FORM_DICTIONARY) /* Its values have no nulls, or else are an input. */
+        return;
     for (size_t i = 0; i < array->child_count; i++)
         mark_bitmaps(array->children[i], is_pending);
 }

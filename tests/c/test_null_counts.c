@@ -77,6 +77,38 @@ static void the_result_of_a_plan_is_counted_once_it_is_written(void)
     CHECK(nulls_exported(result) == nulls_between(bitmap, 0, ROWS));
 }
 
+static void release_schema(struct ArrowSchema *schema)
+{
+    schema->release = NULL;
+}
+
+static void release_array(struct ArrowArray *array)
+{
+    array->release = NULL;
+}
+
+/* The strings that a prepared filter keeps are a gather from its input. */
+static void a_plan_leaves_the_counts_of_its_inputs(void)
+{
+    static const uint8_t bitmap[] = {5};
+    static const int32_t offsets[] = {0, 1, 1, 2, 2};
+    const struct ArrowSchema schema = {"u", "", .release = release_schema,
+                                       .flags = ARROW_FLAG_NULLABLE};
+    struct ArrowDeviceArray given = {{4, 2, .n_buffers = 3,
+                                      .buffers = (const void *[]){bitmap, offsets, "ab"},
+                                      .release = release_array},
+                                     .device_type = ARROW_DEVICE_CPU};
+    lf_array *imported = MAKE(lf_import_arrow, context, &schema, &given);
+    lf_array *strings = MAKE(lf_decode, context, imported, NULL);
+    lf_array *all = MAKE(lf_array_constant, LF_BOOL, &(bool){true}, 4);
+    lf_plan *plan;
+
+    OK(lf_prepare_filter(context, strings, all, NULL, &plan, &err));
+    OK(lf_plan_run(plan, NULL, &err));
+    CHECK(nulls_exported(strings) == 2);
+    lf_plan_release(plan);
+}
+
 static void counting_leaves_a_capture_valid(void)
 {
     enum { CAPTURE_GLOBAL };
@@ -147,6 +179,7 @@ int main(int argc, char **argv)
 {
     RUN(slices_of_any_memory_are_counted);
     RUN(the_result_of_a_plan_is_counted_once_it_is_written);
+    RUN(a_plan_leaves_the_counts_of_its_inputs);
     RUN(counting_leaves_a_capture_valid);
     RUN(counting_the_callers_memory_waits_for_no_other_stream);
     RUN(the_batches_of_a_stream_are_counted);
