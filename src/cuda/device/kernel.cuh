@@ -21,10 +21,11 @@ template <class Piece> LF_FN const Piece &own_piece(const Piece &lone)
 }
 
 /* A long program's descriptor is read where it lies. A copy would not fit in registers, and the
- * driver sets local memory aside for every thread that the card can run. */
+ * driver sets local memory aside for every thread that the card can run. The longest programs,
+ * which take one row at a time, have the fewest registers to spare. */
 template <class Piece> LF_FN decltype(auto) own_piece(const Piece *table)
 {
-    if constexpr (sizeof(Piece) > 2048)
+    if constexpr (sizeof(Piece) > (ITEMS == 1 ? 1536 : 2048))
         return table[blockIdx.y];
     else
         return load(table + blockIdx.y);
