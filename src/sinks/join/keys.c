@@ -17,6 +17,10 @@
 #define MOST_FUSED_KEYS 4
 #define MOST_FUSED_DEPTH 64
 
+/* The passes of each key on the build side read which rows are left. With more keys than these,
+ * that is stored for each, so that their passes share kernels. */
+#define MOST_KEYS_WITH_OWN_KERNELS 8
+
 /* The right row that holds a string. A level has one string for each hash, and the strings that
  * collide with those go to the next. */
 typedef struct string_index {
@@ -268,6 +272,8 @@ static code code_of_keys(coder *c, const lf_key_map *map, lf_array *table)
     for (size_t i = 0; lf_ok(c->s) && i < map->key_count; i++) {
         code next;
 
+        if (c->is_build && c->found && map->key_count > MOST_KEYS_WITH_OWN_KERNELS)
+            c->found = lf_device_table(c->s, c->e, c->found);
         if (i >= MOST_FUSED_KEYS) {
             all.tree = shallow(c, all.tree);
             c->found = shallow(c, c->found);
