@@ -21,6 +21,7 @@ typedef struct launch {
     void *function;
     unsigned blocks, threads;
     bool overlaps;
+    bool is_predecoded; /* It loads what the launch before it stores, so it never overlaps. */
     size_t pieces, stride;
     lf_bytes head, args;
 
@@ -90,7 +91,7 @@ void lf_plan_overlap(lf_scope *s, lf_plan *plan)
     launch *const *launches = LF_ITEMS(plan->launches, launch *);
     const size_t count = LF_ITEM_COUNT(plan->launches, void *);
 
-    if (lf_ok(s))
+    if (lf_ok(s) && !launches[count - 1]->is_predecoded)
         launches[count - 1]->overlaps = plan->context->gpu->overlaps_launches;
 }
 
@@ -146,10 +147,11 @@ static bool write_shape(lf_scope *s, lf_bytes *shape, const lf_program *program,
     return lf_bytes_add(s, shape, sink->name, strlen(sink->name));
 }
 
-static void launch_pieces(lf_scope *s, const lf_pass *pass, const lf_program *program,
+static void launch_pieces(lf_scope *s, const lf_pass *pass, const lf_group *group,
                           const lf_sink *sink, const lf_span *const *spans, size_t count,
                           unsigned vector)
 {
+    const lf_program *program = &group->program;
     launch *l = count ? add_launch(s, pass->plan, sink->args, sink->args_size) : NULL;
     uint64_t block_rows;
     lf_policy policy;
@@ -163,6 +165,7 @@ static void launch_pieces(lf_scope *s, const lf_pass *pass, const lf_program *pr
     l->threads = policy.threads;
     l->blocks = (unsigned)grid_width(spans, count, block_rows);
     l->stride = program->stride;
+    l->is_predecoded = group->stores != NULL;
     for (size_t i = 0; i < count; i++) {
         for (uint64_t skip = 0; lf_ok(s) && skip < spans[i]->rows; skip += l->blocks * block_rows) {
             lf_span *copy = lf_bytes_add(s, &l->table, spans[i], l->stride);
@@ -189,6 +192,8 @@ static void launch_pieces(lf_scope *s, const lf_pass *pass, const lf_program *pr
 
 void lf_plan_launch(lf_scope *s, lf_pass *pass, const lf_sink *sink)
 {
+    const lf_pass *stored = NULL; /* the round that is in scratch */
+
     for (size_t g = 0; lf_ok(s) && g < lf_pass_group_count(pass); g++) {
         const lf_group *group = lf_pass_group(pass, g);
         const lf_program *program = &group->program;
@@ -197,6 +202,10 @@ void lf_plan_launch(lf_scope *s, lf_pass *pass, const lf_sink *sink)
         const lf_span **spans = lf_scope_alloc(s, 2 * count, sizeof(void *));
         size_t aligned = 0, unaligned = 0;
 
+        if (group->stores && group->stores != stored) {
+            lf_plan_launch(s, group->stores, &lf_store_sink);
+            stored = group->stores;
+        }
         for (size_t i = 0; spans && i < count; i++) {
             const lf_span *span = lf_group_piece(group, i);
 
@@ -206,8 +215,8 @@ void lf_plan_launch(lf_scope *s, lf_pass *pass, const lf_sink *sink)
                 spans[count + unaligned++] = span;
         }
         if (spans) {
-            launch_pieces(s, pass, program, sink, spans, aligned, vector);
-            launch_pieces(s, pass, program, sink, spans + count, unaligned, 1);
+            launch_pieces(s, pass, group, sink, spans, aligned, vector);
+            launch_pieces(s, pass, group, sink, spans + count, unaligned, 1);
         }
     }
 }

@@ -39,6 +39,10 @@ void lf_plan_overlap(lf_scope *s, lf_plan *plan);
 /* For lf_plan_seal. */
 void lf_launches_seal(lf_scope *s, lf_plan *plan);
 
+/* store.c */
+
+extern const lf_sink lf_store_sink;
+
 /* codegen.c */
 
 /* Appends the kernel's source. It only composes the classes of the embedded headers. */

@@ -26,7 +26,16 @@ typedef struct lf_group {
     struct lf_group *similar; /* with the same hash */
     lf_program program;
     lf_bytes pieces; /* descriptors */
+    struct lf_pass
+        *stores; /* of its round, if it is predecoded. The groups of a round share them. */
 } lf_group;
+
+/* Pieces whose predecoded columns are in scratch at the same time; see wide.h. */
+typedef struct lf_pass_round {
+    struct lf_pass *stores;
+    char *free;
+    uint64_t free_bytes;
+} lf_pass_round;
 
 typedef struct lf_pass {
     lf_object object;
@@ -35,12 +44,15 @@ typedef struct lf_pass {
     lf_map index;
     uint64_t rows, piece_count;
     bool gathers_packed; /* where lf_gather_packed allows */
+    lf_pass_round round; /* the latest */
 
     /* The piece that is being flattened. A pass may get thousands of small trees, so it keeps these
      * for the next. */
     lf_bytes code, descriptor, roots;
     lf_map emitted;      /* (node, row) to instruction + 1, so that shared subtrees run once */
     uint64_t piece_rows; /* until some tree changes chunk */
+    bool predecodes;
+    lf_bytes predecoded; /* lf_predecoded entries */
 } lf_pass;
 
 lf_pass *lf_pass_new(lf_scope *s, lf_plan *plan);

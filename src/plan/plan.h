@@ -10,6 +10,9 @@
 
 #include <lanefold/decode.h>
 
+/* A job with more columns or aggregates than this is wide, even if each pass takes only a few. */
+#define LF_MOST_NARROW_COLUMNS 32
+
 /* The head of a step. On a GPU, `run` is called inside the context and only queues work. */
 typedef struct lf_step {
     lf_object object;
@@ -35,12 +38,15 @@ struct lf_plan {
     size_t branch_count;        /* of the trunk */
     bool runs_once;             /* on `stream`, so building it counts as much as its launches */
     bool leaves_memos;          /* with its inputs, for later calls; see core/memo.h */
+    bool is_wide;               /* Its job has over LF_MOST_NARROW_COLUMNS; see wide.h. */
     lf_map tables;              /* node to address */
     lf_bytes stores;            /* lf_store entries that no step does yet */
     lf_bytes launches;
     char *slab; /* what is left of the latest block of scratch */
     size_t slab_bytes;
     lf_buffer *registers; /* Its passes on the CPU run in turn, so they share the largest. */
+    char *round_scratch;  /* The same holds for the rounds of wide passes. */
+    uint64_t round_bytes;
 };
 
 lf_plan *lf_plan_new(lf_scope *s, lf_context *context);

@@ -100,6 +100,9 @@ static bool is_aligned(const lf_program *program, const lf_span *span, unsigned 
                                 vector);
 }
 
+const lf_sink lf_store_sink = {"plan/store.cuh", "Store", .writes_roots = true, .tuned = true,
+                               .is_aligned = is_aligned};
+
 void lf_plan_store(lf_scope *s, lf_plan *plan, lf_node *tree, void *target)
 {
     if (lf_plan_keep(s, plan, tree) && tree->is.length)
@@ -184,8 +187,6 @@ static void fill_leaves(lf_scope *s, lf_plan *plan, lf_store *leaves, size_t cou
  * comes after those of its tables. */
 void lf_plan_flush(lf_scope *s, lf_plan *plan)
 {
-    static const lf_sink sink = {"plan/store.cuh", "Store", .writes_roots = true, .tuned = true,
-                                 .is_aligned = is_aligned};
     lf_bytes passes = {0}, clears = {0}, leaves = {0};
     lf_map merged = {0};
 
@@ -219,7 +220,7 @@ void lf_plan_flush(lf_scope *s, lf_plan *plan)
 
         mark_merged(s, pass, &merged);
         if (plan->context->gpu)
-            lf_plan_launch(s, pass, &sink);
+            lf_plan_launch(s, pass, &lf_store_sink);
         else
             lf_plan_on_cpu(s, pass, store_part, NULL);
     }

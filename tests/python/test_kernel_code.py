@@ -51,6 +51,47 @@ def test_a_long_expression_takes_little_local_memory(tmp_path):
     assert max(int(row.split("|")[-2]) for row in rows) < 256
 
 
+WIDE_TABLE = """
+import lanefold as lf, numpy as np, pyarrow as pa, tempfile
+random, chunks, names = np.random.default_rng(0), 12, [f"c{i}" for i in range(40)]
+shape = len(names), chunks * 8192
+in_some_chunks = lambda: np.repeat(random.random((len(names), chunks)) < 0.5, 8192, axis=1)
+values = random.integers(0, 1000, shape)
+values[in_some_chunks() & (random.random(shape) < 0.005)] = 10**9
+nulls = in_some_chunks() & (random.random(shape) < 0.1)
+values[nulls] = 0
+with tempfile.TemporaryDirectory() as folder:
+    columns = [pa.array(column, mask=mask) for column, mask in zip(values, nulls)]
+    lf.write(pa.table(columns, names), folder + "/wide.vortex", chunk_rows=8192)
+    table = lf.load(folder + "/wide.vortex", device="cuda")
+first_row = lambda answer: list(pa.table(answer).to_pylist()[0].values())
+"""
+
+WIDE_JOBS = {
+    "aggregates": """
+assert first_row(table.query(", ".join(f"sum({name})" for name in names))) == list(values.sum(1))
+""",
+    "condition": """
+for literal in 3, 4:
+    found = table.query("count(*)", where=" or ".join(f"{name} = {literal}" for name in names))
+    assert first_row(found) == [(values == literal).any(0).sum()]
+""",
+    "little memory": """
+lf.configure(max_decoded_bytes=4 << 20)
+found = table[1001:].eval(" + ".join(f"coalesce({name}, 0)" for name in names)).decode()
+assert np.array_equal(pa.array(found), values.sum(0)[1001:])
+""",
+}
+
+
+@pytest.mark.parametrize("job", WIDE_JOBS)
+def test_the_chunks_of_a_wide_job_share_kernels(tmp_path, job):
+    """Patches and nulls come and go, so no two of the 12 pieces are encoded alike."""
+    dump_kernels(tmp_path, sys.executable, "-c", WIDE_TABLE + WIDE_JOBS[job])
+    lengths = [source.read_text().count("const auto v") for source in tmp_path.glob("*.cu")]
+    assert 1 <= sum(length > 12 for length in lengths) <= 5
+
+
 CHOICES = """
 constexpr unsigned THREADS = 128, VECTOR = 2, UNROLL = 2;
 #include "ops/computed.cuh"

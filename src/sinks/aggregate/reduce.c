@@ -169,6 +169,8 @@ static lf_buffer *plan_trees(lf_scope *s, lf_plan *plan, const lf_reduction *r, 
     lf_buffer *answers = lf_plan_buffer(s, plan, r->count * sizeof(lf_answer));
     const uint64_t rows = lf_ok(s) ? r->arrays[0]->length : 0;
 
+    if (lf_ok(s))
+        plan->is_wide = r->count > LF_MOST_NARROW_COLUMNS;
     for (size_t i = 0; lf_ok(s) && i < r->count; i++)
         formulas[i] = formula_of(s, r, i);
     if (lf_ok(s) && r->pushes_down)

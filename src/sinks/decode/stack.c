@@ -115,6 +115,7 @@ static lf_array *stack(lf_scope *s, lf_context *context, lf_array *given, lf_str
         return lf_fail(s, LF_LIMIT, "the matrix has more elements than the limit of 2^48");
     if (!(matrix = lf_plan_buffer(s, plan, lf_ptype_bytes(type, count))))
         return NULL;
+    plan->is_wide = columns > LF_MOST_NARROW_COLUMNS;
     add_bands(s, pass, table, matrix->data, lf_ptype_size(type));
     snprintf(name, sizeof name, "Stack<%s>", lf_ptype_name(lf_ptype_bits(type)));
     if (lf_ok(s) && context->gpu)

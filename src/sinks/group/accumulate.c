@@ -66,6 +66,7 @@ typedef struct accumulation {
     unsigned words;  /* of a slot in shared memory */
     unsigned rounds; /* in which all slots would get cells there; 0 if that cannot pay */
     unsigned block_shift;
+    bool is_wide;
 } accumulation;
 
 static unsigned shared_entries(unsigned words_of_entry)
@@ -131,6 +132,7 @@ static lf_buffer *plan_pass(lf_scope *s, lf_plan *plan, const lf_sink_job *job, 
     const accumulation *own = job->arg;
     lf_pass *pass = lf_pass_new(s, plan);
 
+    plan->is_wide = own->is_wide;
     lf_push_down_trees(s, trees, job->count, NULL);
     lf_plan_input_trees(s, plan, trees, job->count);
     lf_pass_add(s, pass, trees, job->count, (lf_span){0});
@@ -176,7 +178,7 @@ void lf_accumulate_pass(lf_scope *s, lf_executor *e, lf_node *slots, uint32_t sl
     const uint64_t rows = (uint64_t)slot_count + 1;
     lf_cells cells = {.stride = lf_round_up(rows, 64), .slots = slot_count};
     lf_node *trees[1 + LF_MOST_CELL_TERMS] = {slots};
-    accumulation own = {{count}};
+    accumulation own = {{count}, .is_wide = e->is_wide};
     lf_bytes *key = lf_bytes_new(s);
     lf_sink_job job = {plan_pass, &own, trees, 1 + count, key, &cells, sizeof cells};
     lf_buffer *columns;

@@ -20,6 +20,7 @@ typedef struct lf_executor {
     lf_ranges *ranges;
     uint64_t held, limit; /* bytes */
     const char *holder;   /* what an error says that those bytes are for */
+    bool is_wide;         /* See lf_plan.is_wide. */
 } lf_executor;
 
 /* `memo` may be NULL. */

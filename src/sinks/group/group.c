@@ -115,6 +115,7 @@ lf_grouped lf_group_rows(lf_scope *s, lf_executor *e, const lf_grouping *groupin
 
     if (!lf_ok(s))
         return grouped;
+    e->is_wide = count > LF_MOST_NARROW_COLUMNS;
     groups = lf_groups_new(s, e,
                            lf_encode_keys(s, e, grouping->keys, grouping->key_count, grouping->rows,
                                           grouping->wanted, most_slots(e, grouping),

@@ -44,6 +44,7 @@ static lf_buffer *plan_pass(lf_scope *s, lf_plan *plan, const lf_sink_job *job, 
 
     if (!lf_ok(s))
         return NULL;
+    plan->is_wide = ((const lf_executor *)job->arg)->is_wide;
     args.filled = (u32 *)filled->data;
     lf_plan_clear(s, plan, filled->data, filled->size);
     lf_push_down_trees(s, trees, job->count, NULL);
@@ -82,8 +83,8 @@ bool lf_partition_rows(lf_scope *s, const lf_executor *e, const lf_parts *parts,
     lf_node *roots[1 + LF_MOST_PARTITIONED] = {parts->numbers};
     lf_bytes *name = lf_bytes_new(s);
     lf_partition_layout layout = {0};
-    const lf_sink_job job = {plan_pass,     .trees = roots,       1 + count, name, &layout,
-                             sizeof layout, .answers_on = LF_HOST};
+    const lf_sink_job job = {plan_pass, e,       roots,         1 + count,
+                             name,      &layout, sizeof layout, .answers_on = LF_HOST};
     const lf_buffer *filled;
     uint64_t rows;
 
