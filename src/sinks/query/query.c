@@ -80,11 +80,12 @@ static bool is_costly(lf_scope *s, const lf_node *tree, lf_map *seen, size_t *op
     return costly;
 }
 
-/* Grouping may take several passes, and a condition that is costly is better computed once. */
+/* Grouping and wide jobs take several passes, so a costly condition is better computed once. */
 static lf_node *wanted_rows(lf_scope *s, lf_executor *e, const lf_group_step *step, lf_array *table)
 {
     lf_node *wanted = step->condition ? lf_expr_truth(s, step->condition, table) : NULL;
-    bool is_one_pass = step->key_count == 0, is_stored;
+    bool is_one_pass = step->key_count == 0 && step->call_count <= LF_MOST_NARROW_COLUMNS;
+    bool is_stored;
     lf_map seen = {0};
 
     for (size_t i = 0; i < step->call_count; i++)
