@@ -119,7 +119,7 @@ lf_node *lf_plan_decode_tree(lf_scope *s, lf_plan *plan, lf_node *tree)
     return decoded ? decoded->values : NULL;
 }
 
-static lf_array *decode_once(lf_scope *s, lf_plan *plan, lf_array *array)
+lf_array *lf_decode_once(lf_scope *s, lf_plan *plan, lf_array *array)
 {
     lf_array *decoded = lf_plan_decode(s, plan, lf_plan_input(s, plan, array), NULL);
 
@@ -128,7 +128,7 @@ static lf_array *decode_once(lf_scope *s, lf_plan *plan, lf_array *array)
 
 lf_array *lf_decode_now(lf_scope *s, lf_context *context, lf_array *array, lf_stream stream)
 {
-    return decode_once(s, lf_plan_once(s, context, stream), array);
+    return lf_decode_once(s, lf_plan_once(s, context, stream), array);
 }
 
 /* The caller's array may be decoded again, unlike those that the library makes along the way. */
@@ -139,7 +139,7 @@ static lf_array *decode_given(lf_scope *s, lf_context *context, lf_array *array,
 
     if (plan)
         plan->leaves_memos = true;
-    return decode_once(s, plan, array);
+    return lf_decode_once(s, plan, array);
 }
 
 lf_status lf_prepare_decode(lf_context *context, lf_array *array, const lf_output *into,

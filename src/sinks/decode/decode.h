@@ -17,6 +17,9 @@ lf_node *lf_plan_decode_tree(lf_scope *s, lf_plan *plan, lf_node *tree);
 /* Plans, runs and waits. */
 lf_array *lf_decode_now(lf_scope *s, lf_context *context, lf_array *array, lf_stream stream);
 
+/* The same, with a new plan from lf_plan_once. */
+lf_array *lf_decode_once(lf_scope *s, lf_plan *plan, lf_array *array);
+
 /* variable.c */
 
 /* Does the work of lf_plan_decode for strings, lists and maps. */

@@ -87,11 +87,15 @@ static bool charge_for(lf_scope *s, lf_executor *e, const lf_node *tree)
 lf_node *lf_stored_tree(lf_scope *s, lf_executor *e, lf_node *tree)
 {
     lf_scope inner = lf_scope_inside(s);
+    lf_plan *plan = charge_for(&inner, e, tree)
+                        ? lf_plan_once(&inner, context_of(&inner, e, tree), e->stream)
+                        : NULL;
     const lf_array *stored = NULL;
 
-    if (charge_for(&inner, e, tree))
-        stored = lf_decode_now(&inner, context_of(&inner, e, tree),
-                               lf_make_numbers(&inner, tree, NULL), e->stream);
+    if (plan) {
+        plan->is_wide = e->is_wide;
+        stored = lf_decode_once(&inner, plan, lf_make_numbers(&inner, tree, NULL));
+    }
     return lf_scope_leave(s, &inner, stored ? stored->values : NULL);
 }
 

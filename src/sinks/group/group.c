@@ -10,6 +10,9 @@
 #define MOST_HOST_BYTES (UINT64_C(1) << 30)
 #define SHARE_OF_GPU 16
 
+/* More keys than these seldom fit one number, and then each few take passes of their own. */
+#define MOST_NARROW_KEYS 16
+
 /* A sum in fixed point takes several cells, and a variance takes three such sums. */
 #define BYTES_PER_FLOAT_SUM 64
 #define BYTES_PER_VARIANCE 160
@@ -115,7 +118,7 @@ lf_grouped lf_group_rows(lf_scope *s, lf_executor *e, const lf_grouping *groupin
 
     if (!lf_ok(s))
         return grouped;
-    e->is_wide = count > LF_MOST_NARROW_COLUMNS;
+    e->is_wide = count > LF_MOST_NARROW_COLUMNS || grouping->key_count > MOST_NARROW_KEYS;
     groups = lf_groups_new(s, e,
                            lf_encode_keys(s, e, grouping->keys, grouping->key_count, grouping->rows,
                                           grouping->wanted, most_slots(e, grouping),

@@ -168,6 +168,7 @@ static lf_buffer *plan_insertion(lf_scope *s, lf_plan *plan, const lf_sink_job *
 
     if (!lf_ok(s))
         return NULL;
+    plan->is_wide = ((const lf_executor *)job->arg)->is_wide;
     own->args = (struct insert_args){table, (u8 *)is_full->data};
     lf_plan_clear(s, plan, is_full->data, 1);
     lf_push_down_trees(s, trees, job->count, NULL);
@@ -191,8 +192,8 @@ static bool fill(lf_scope *s, const lf_executor *e, const lf_hash_table *table, 
     lf_node *trees[] = {hashes_of(&inner, keys, table->seed), wanted};
     const bool is_partitioned = table->parts && lf_outgrows_cache(e, table->entries->size) &&
                                 lf_partition_rows(&inner, e, table->parts, trees, 1, true);
-    const lf_sink_job job = {plan_insertion, .trees = trees, 2,      .parameters = &args,
-                             sizeof args,    table->entries, LF_HOST};
+    const lf_sink_job job = {plan_insertion,      e,           trees,          2,
+                             .parameters = &args, sizeof args, table->entries, LF_HOST};
     const lf_buffer *is_full;
 
     if (lf_ok(&inner) && (is_partitioned || !wanted))
