@@ -25,9 +25,8 @@ typedef struct lf_group {
     lf_object object;
     struct lf_group *similar; /* with the same hash */
     lf_program program;
-    lf_bytes pieces; /* descriptors */
-    struct lf_pass
-        *stores; /* of its round, if it is predecoded. The groups of a round share them. */
+    lf_bytes pieces;        /* descriptors */
+    struct lf_pass *stores; /* of its round, if it is predecoded */
 } lf_group;
 
 /* Pieces whose predecoded columns are in scratch at the same time; see wide.h. */

@@ -81,7 +81,7 @@ static uint64_t most_round_bytes(const lf_plan *plan)
     if (context->meter)
         room = LF_MIN(room, context->meter->limit);
     room = LF_MIN(room / SHARE_OF_LIMIT, MOST_ROUND_BYTES);
-    if (context->pool_ceiling) /* The job has a budget, of which its heap has a small part. */
+    if (context->allowance) /* The job has a budget, which has set the limit of its heap too. */
         room = LF_MIN(room, LF_MAX(lf_heap_limit(context->heap), LEAST_BUDGETED_ROUND_BYTES));
     return room;
 }
