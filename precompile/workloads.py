@@ -174,7 +174,7 @@ QUERIES: list[dict[str, Any]] = [
 CALLS: dict[str, Callable[[Path], None]] = {
     **{f"read.{writer}": partial(read, writer=writer) for writer in WRITERS},
     **{f"long.{writer}": partial(read_long, writer=writer) for writer in ("stock", "snappy")},
-    "tall": read_tall,
+    "read.tall": read_tall,
     "train.features": train_on_features,
     **{f"train.{writer}": partial(train, writer=writer) for writer in ("own", "snappy")},
     **{f"query.{i}": partial(ask, writer="stock", query=q) for i, q in enumerate(QUERIES)},
