@@ -1,10 +1,8 @@
 """Memory and streams shared with PyTorch, CuPy and JAX, on a real GPU."""
 
-import gc
 import os
 import subprocess
 import sys
-import threading
 import time
 
 import lanefold as lf
@@ -149,24 +147,35 @@ def test_an_imported_column_is_still_being_written(side, protocol):
         assert copy.min().item() == 6
 
 
+CAPTURE = """
+import gc, sys, threading, time, torch, lanefold as lf
+full = lambda value: torch.full((1 << 22,), value, device="cuda")
+source = lf.Column(full(-2.0))
+load = lambda: [lf.transform("x + 1", x=source) for _ in range(12)]
+load()
+lf.configure(max_retained_bytes="1 MB")
+x, graph = torch.ones(8, device="cuda") + 1, torch.cuda.CUDAGraph()
+held = [lf.transform("x + 1", x=full(0.0)), torch.from_dlpack(lf.transform("x + 1", x=full(1.0)))]
+loaded = []
+loader = threading.Thread(target=lambda: loaded.extend(load()))
+gc.collect()  # Finalizers of other libraries may not be safe during a capture.
+with torch.cuda.graph(graph, capture_error_mode=sys.argv[1]):
+    y = x + 1
+    held.clear()
+    loader.start()
+    loader.join()
+    time.sleep(1)  # The background thread gives the tensor's memory back meanwhile.
+    y = y + 1
+graph.replay()
+assert y.tolist() == [4] * 8
+assert len(loaded) == 12
+"""
+
+
 @pytest.mark.parametrize("mode", ["global", "thread_local"])
-def test_a_capture_survives_frees_and_a_loader_thread(limit, overwrite, mode):
-    limit("1 MB")
-    x, graph = torch.ones(8, device="cuda") + 1, torch.cuda.CUDAGraph()
-    held = [result(1), torch.from_dlpack(result(2))]
-    loaded = []
-    loader = threading.Thread(target=lambda: loaded.extend(overwrite()))
-    gc.collect()  # Finalizers of other libraries may not be safe during a capture.
-    with torch.cuda.graph(graph, capture_error_mode=mode):
-        y = x + 1
-        held.clear()
-        loader.start()
-        loader.join()
-        time.sleep(1)  # The background thread gives the tensor's memory back meanwhile.
-        y = y + 1
-    graph.replay()
-    assert y.tolist() == [4] * 8
-    assert len(loaded) == 12
+def test_a_capture_survives_frees_and_a_loader_thread(mode):
+    """It needs a process without JAX, which polls its streams and so ends any global capture."""
+    subprocess.run([sys.executable, "-c", CAPTURE, mode], check=True, timeout=120)
 
 
 def free_bytes():
