@@ -31,6 +31,7 @@ STEPS = {
     "parquet": "parquet.py {parquet} --vortex {vortex} --variants {folder} --device {device}",
     "queries": "queries.py {vortex} --duckdb --device {device}",
     "loader": "loader.py {clicks} --rows {scale}e7 --device {device}",
+    "loader-memory": "loader.py {clicks} memory --rows {scale}e7 --device {device}",
     "joins": "joins.py {tpch} --scale {scale} --device {device}",
     "cudf": "beside_cudf.py {tpch}",
     "first-call": "first_call.py {vortex} {parquet} {clicks}",

@@ -39,7 +39,7 @@ TENSORS: dict[str, str | list[str]] = {
 }
 COLUMNS = ["label", *click_log.COUNTS, *click_log.CATEGORIES]
 BATCH_ROWS = 65_536, 4096
-GPU_JOBS = ["resident", "windows", "example", "arrow", "memory", "parquet"]
+GPU_JOBS = ["resident", "windows", "example", "arrow", "parquet"]
 CPU_JOBS = ["numpy", "mixing"]
 
 
@@ -221,6 +221,7 @@ class Bench:
         __import__("train").train(*self.example_data, self.device)
 
     def memory(self) -> None:
+        """Run it alone: what other jobs leave on the card hides the loader's own peak."""
         budget = tenth_of(self.files)
         for times in 1, 10:
             peak = self.peak(self.files * times, budget)
@@ -308,7 +309,7 @@ def arrow_batches(table: Any) -> Iterator[list[Any]]:
 
 
 def main() -> None:
-    start, jobs = time.perf_counter(), GPU_JOBS + CPU_JOBS
+    start, jobs = time.perf_counter(), [*GPU_JOBS, *CPU_JOBS, "memory"]
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
     parser.add_argument("jobs", nargs="*", help=", ".join(jobs))
