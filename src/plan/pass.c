@@ -125,8 +125,10 @@ lf_pass *lf_pass_new(lf_scope *s, lf_plan *plan)
 {
     lf_pass *pass = lf_scope_new(s, sizeof *pass, finalize_pass);
 
-    if (pass)
-        pass->plan = plan;
+    if (!pass)
+        return NULL;
+    pass->plan = plan;
+    pass->unit_rows = LF_TILE_ROWS;
     return pass;
 }
 

@@ -45,6 +45,11 @@ typedef struct lf_pass {
     bool gathers_packed; /* where lf_gather_packed allows */
     lf_pass_round round; /* the latest */
 
+    /* Where a round ends depends on the free memory, but it cuts a piece only after a multiple of
+     * these rows, which are a tile's by default. So passes over the same trees agree on the numbers
+     * of blocks that have this size. */
+    uint64_t unit_rows;
+
     /* The piece that is being flattened. A pass may get thousands of small trees, so it keeps these
      * for the next. */
     lf_bytes code, descriptor, roots;

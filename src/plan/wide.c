@@ -119,15 +119,15 @@ static void start_round(lf_scope *s, lf_pass *pass, uint64_t least_bytes, uint64
 
 void lf_predecode(lf_scope *s, lf_pass *pass, uint64_t rows_left)
 {
-    const uint64_t tile_bytes = piece_bytes(pass, LF_TILE_ROWS);
+    const uint64_t unit_rows = pass->unit_rows, unit_bytes = piece_bytes(pass, unit_rows);
     lf_pass_round *round = &pass->round;
 
-    if (round->free_bytes < tile_bytes)
-        start_round(s, pass, tile_bytes,
-                    LF_MIN(lf_div_up(rows_left, LF_TILE_ROWS) + 1, MOST_ROUND_BYTES) * tile_bytes);
-    if (!lf_ok(s) || !tile_bytes)
+    if (round->free_bytes < unit_bytes)
+        start_round(s, pass, unit_bytes,
+                    LF_MIN(lf_div_up(rows_left, unit_rows) + 1, MOST_ROUND_BYTES) * unit_bytes);
+    if (!lf_ok(s) || !unit_bytes)
         return;
-    pass->piece_rows = LF_MIN(pass->piece_rows, round->free_bytes / tile_bytes * LF_TILE_ROWS);
+    pass->piece_rows = LF_MIN(pass->piece_rows, round->free_bytes / unit_bytes * unit_rows);
     for (size_t i = 0; lf_ok(s) && i < LF_ITEM_COUNT(pass->predecoded, lf_predecoded); i++) {
         const lf_predecoded *column = LF_ITEMS(pass->predecoded, lf_predecoded) + i;
         lf_node *rows = lf_node_slice(s, (lf_node *)column->node, column->row, pass->piece_rows);

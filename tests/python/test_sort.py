@@ -1,6 +1,8 @@
 """Sort and top-k, against NumPy and DuckDB."""
 
 import decimal
+import subprocess
+import sys
 import uuid
 
 import duckdb
@@ -8,7 +10,7 @@ import lanefold as lf
 import numpy as np
 import pyarrow as pa
 import pytest
-from helpers.capi import DEVICE
+from helpers.capi import BUILD, DEVICE
 
 ROWS = 20_000
 
@@ -183,3 +185,24 @@ def test_many_strings_that_share_much():
     wanted = sorted(range(len(keys)), key=keys.__getitem__)
     assert np.array_equal(lf.argsort(there(pa.array(keys))), wanted)
     assert np.array_equal(lf.top_k(there(pa.array(keys)), 30, descending=False)[1], wanted[:30])
+
+
+WIDE_KEY = """
+import sys, lanefold as lf, numpy as np, pyarrow as pa
+rng, names, chunk_rows = np.random.default_rng(0), [f"c{i}" for i in range(32)], 16384
+values = rng.integers(0, 1000, (len(names), 6 * chunk_rows))
+values[np.repeat(rng.random((len(names), 6)) < 0.1, chunk_rows, axis=1)] = 500
+lf.write(pa.table([*values], names), sys.argv[1], chunk_rows=chunk_rows)
+table = lf.load(sys.argv[1], device="cuda")
+for limit in 8 << 20, 16 << 20:
+    lf.configure(max_decoded_bytes=limit)
+    least = table.query(" + ".join(names) + " as total", order_by="total", limit=5)
+    assert np.array_equal(least["total"], np.sort(values.sum(0))[:5])
+"""
+
+
+@pytest.mark.skipif(DEVICE == "cpu" and not (BUILD / "emulate").exists(), reason="it needs a GPU")
+def test_the_top_rows_of_a_wide_key_in_little_memory(tmp_path):
+    """The key's columns are predecoded, and these limits give the two passes different rounds."""
+    prefix = [BUILD / "emulate"] if DEVICE == "cpu" else []
+    subprocess.run([*prefix, sys.executable, "-c", WIDE_KEY, tmp_path / "wide.vortex"], check=True)

@@ -124,6 +124,9 @@ static lf_buffer *plan_pass(lf_scope *s, lf_plan *plan, const lf_sink_job *job, 
     lf_buffer *answers;
     uint64_t groups;
 
+    if (!lf_ok(s))
+        return NULL;
+    pass->unit_rows = group_rows; /* Both passes must number the groups alike. */
     lf_plan_keep(s, plan, *keys);
     lf_pass_add(s, pass, keys, 1, (lf_span){0});
     groups = lf_pass_number(s, pass, group_rows);
