@@ -67,13 +67,13 @@ static const char *copy_text(char **to, const char *text)
 }
 
 /* FNV-1a, less the bit that tells the letter cases apart. */
-static size_t bucket_of(const char *name, size_t buckets)
+uint32_t lf_hash_name(const char *name)
 {
     uint32_t hash = 2166136261u;
 
     for (; *name; name++)
         hash = (hash ^ (*name | 0x20u)) * 16777619u;
-    return hash % buckets;
+    return hash;
 }
 
 /* The table has the first field of each bucket, and then the successor of each field. Fields count
@@ -83,7 +83,7 @@ static void index_names(const lf_type *type, uint32_t *table)
     const size_t count = type->field_count;
 
     for (size_t i = count; i--;) {
-        uint32_t *first = &table[bucket_of(type->fields[i].name, count)];
+        uint32_t *first = &table[lf_hash_name(type->fields[i].name) % count];
 
         table[count + i] = *first;
         *first = (uint32_t)i + 1;
@@ -96,7 +96,7 @@ lf_field_match lf_type_find(const lf_type *type, const char *name)
     const uint32_t *table = type->by_name;
     lf_field_match exact = {LF_NO_FIELD, LF_NO_FIELD}, alike = exact;
 
-    for (size_t at = table ? table[bucket_of(name, count)] : 1; at && at <= count;
+    for (size_t at = table ? table[lf_hash_name(name) % count] : 1; at && at <= count;
          at = table ? table[count + at - 1] : at + 1) {
         const char *candidate = type->fields[at - 1].name;
         lf_field_match *match = strcmp(candidate, name) == 0 ? &exact : &alike;

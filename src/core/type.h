@@ -81,6 +81,9 @@ typedef struct lf_field_match {
  * letter case, in constant time. */
 lf_field_match lf_type_find(const lf_type *type, const char *name);
 
+/* Names that differ only in letter case have the same hash. */
+uint32_t lf_hash_name(const char *name);
+
 /* A spec for lf_type_new that borrows from `type`. */
 lf_type lf_type_spec(const lf_type *type);
 

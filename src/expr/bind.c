@@ -107,11 +107,7 @@ static const lf_expr *used(binder *b, const lf_select_item *item)
 /* The start of the chain of the aliases that `name` may be, in any letter case. */
 static lf_map_value *aliases_like(binder *b, const char *name)
 {
-    uint64_t hash = 0;
-
-    for (; *name; name++)
-        hash = hash * 257 + ((unsigned char)*name | 0x20);
-    return lf_map_at(b->s, &b->last_alias, NULL, hash);
+    return lf_map_at(b->s, &b->last_alias, NULL, lf_hash_name(name));
 }
 
 static void add_item(binder *b, lf_select_item item)

@@ -3,7 +3,6 @@
 #include "scan/dataset.h"
 #include "scan/widening.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -28,7 +27,7 @@ typedef struct unifier {
     lf_bytes *columns;
     size_t distinct;    /* members that do not repeat the one before */
     lf_map by_name;     /* from a hash to 1 + the first column of that name */
-    lf_map by_letters;  /* the same for names in lower case, whose hashes may collide */
+    lf_map by_letters;  /* the same for names in any case, whose hashes may collide */
     bool has_respelled; /* A field has gone to a column whose name differs in letter case. */
     bool has_split;     /* Two columns have names that differ only in letter case. */
 } unifier;
@@ -51,10 +50,8 @@ static size_t add_column(lf_scope *s, unifier *u, const char *name)
  * struct `siblings` does not have under its own spelling; or else a new one. */
 static size_t respelled_or_new(lf_scope *s, unifier *u, const char *name, const lf_type *siblings)
 {
-    uint64_t hash = 0;
+    uint64_t hash = lf_hash_name(name);
 
-    for (const char *c = name; *c; c++)
-        hash = lf_hash(hash, &(char){(char)tolower((unsigned char)*c)}, 1);
     for (lf_map_value *slot; (slot = lf_map_at(s, &u->by_letters, NULL, hash)); hash++) {
         const char *known = slot->number ? column_at(u, slot->number - 1)->field.name : NULL;
 
