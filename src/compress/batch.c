@@ -7,6 +7,7 @@
 #include "compress/backend.h"
 #include "compress/scheme.h"
 #include "cuda/gpu.h"
+#include "ops/shorthand.h"
 #include "runtime/transfer.h"
 
 /* Rows of at most this many bytes stay plain, and are not even measured. */
@@ -79,7 +80,7 @@ lf_job *lf_job_new(lf_scope *s, lf_batch *batch, lf_node *values, lf_choices cho
     job->node.children = (lf_encoded **)(job + 1);
     job->type = values->is.type;
     job->rows = (uint32_t)values->is.length;
-    job->values = job->type == LF_BOOL ? lf_node_cast(s, values, LF_U8) : values;
+    job->values = lf_as_bytes(s, values);
     job->choices = choices;
     return lf_ok(s) ? job : NULL;
 }

@@ -11,6 +11,9 @@
 
 /* Leaves */
 
+/* The operation that reads stored rows of `type`. */
+const lf_op *lf_op_reading(lf_ptype type);
+
 /* Reads stored values, or bits if `type` is LF_BOOL. */
 lf_node *lf_node_plain(lf_scope *s, lf_ptype type, lf_buffer *buffer, uint64_t length);
 

@@ -5,9 +5,14 @@
 #include <inttypes.h>
 #include <string.h>
 
+const lf_op *lf_op_reading(lf_ptype type)
+{
+    return type == LF_BOOL ? &lf_op_bits : &lf_op_plain;
+}
+
 lf_node *lf_node_plain(lf_scope *s, lf_ptype type, lf_buffer *buffer, uint64_t length)
 {
-    const lf_op *op = type == LF_BOOL ? &lf_op_bits : &lf_op_plain;
+    const lf_op *op = lf_op_reading(type);
     size_t alignment;
 
     if (!lf_require(s, length <= (type == LF_BOOL ? 8 : 1) * buffer->size / lf_ptype_size(type),

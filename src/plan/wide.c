@@ -17,11 +17,6 @@ _Static_assert(MOST_COLUMN_OPERATIONS <= MOST_FUSED_STAGES, "the stores of a rou
 #define SHARE_OF_LIMIT 8
 #define ALIGNMENT 64
 
-const lf_op *lf_op_reading(lf_ptype type)
-{
-    return type == LF_BOOL ? &lf_op_bits : &lf_op_plain;
-}
-
 bool lf_is_wide(const lf_plan *plan, const lf_program *program)
 {
     const size_t most = plan->is_wide ? MOST_NARROW_SOURCES_OF_WIDE_JOB : MOST_NARROW_SOURCES;

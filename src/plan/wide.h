@@ -15,9 +15,6 @@ typedef struct lf_predecoded {
     size_t args_at; /* of the instruction that reads it */
 } lf_predecoded;
 
-/* The operation that reads stored rows of `type`. */
-const lf_op *lf_op_reading(lf_ptype type);
-
 /* Whether a program reads so many columns that its shape may not be worth a kernel. */
 bool lf_is_wide(const lf_plan *plan, const lf_program *program);
 

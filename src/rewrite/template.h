@@ -16,9 +16,8 @@ typedef struct lf_template {
     bool is_reusable;  /* A later call could have the same key, and would get the right rows. */
     bool on_gpu;
     lf_bytes lookups; /* the gathers whose tables count as literals */
-    lf_map
-        numbers;   /* (node, whether it is in a table) to the number by which its parents name it */
-    lf_map places; /* (node, 0) to where its arguments lie in `literals` */
+    lf_map numbers;   /* (node, whether it is in a table) to the number that its parents use */
+    lf_map places;    /* (node, 0) to where its arguments lie in `literals` */
 } lf_template;
 
 /* Makes the template of `count` trees, some of which may be NULL. The key holds addresses, so it

@@ -1,6 +1,7 @@
 #include "vortex/encodings/valid_rows.h"
 
 #include "core/bitmap.h"
+#include "runtime/context.h"
 
 #include <string.h>
 
@@ -22,7 +23,7 @@ lf_valid_rows lf_lower_valid_rows(lf_scope *s, lf_wire_cursor *node)
     if (!decoded)
         return (lf_valid_rows){.count = node->length};
     valid.bitmap = (const uint8_t *)decoded->values->is.buffer->data;
-    valid.count = lf_count_ones(lf_isa_detect(), valid.bitmap, node->length);
+    valid.count = lf_count_ones(node->context->isa, valid.bitmap, node->length);
     return valid;
 }
 
