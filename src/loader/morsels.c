@@ -5,7 +5,7 @@
 #include "runtime/side_stream.h"
 #include "runtime/transfer.h"
 #include "scan/read_plan.h"
-#include "scan/request.h"
+#include "scan/scan.h"
 #include "sinks/decode/decode.h"
 #include "sinks/ordered/filter.h"
 
@@ -146,8 +146,8 @@ static visit load(lf_scope *s, const lf_loader *loader, lf_context *context,
     visit v = {loader, context, morsel};
 
     options.rows = &morsel->rows;
-    if (lf_ok(s) && !(s->status = lf_file_load(context, loader->file, &options, &v.table, s->err)))
-        v.table = lf_scope_own(s, v.table);
+    if (lf_ok(s))
+        v.table = lf_scan_all(s, context, loader->file, &options, LF_SCAN_VISIT);
     if (lf_ok(s) && loader->joins)
         v.table =
             lf_joins_probe(s, lf_executor_new(s, context, NULL, NULL), loader->joins, v.table);

@@ -286,7 +286,7 @@ static lf_array *run_morsel(lf_scope *s, lf_scan_batch *batch, const lf_morsel *
     lf_stream stream;
     lf_array *result;
 
-    if (!is_decoded(pipeline) && !was_unpacked(pipeline->file, morsel))
+    if (!is_decoded(pipeline) && !(pipeline->compacts && was_unpacked(pipeline->file, morsel)))
         return morsel->table;
     if (pipeline->decode_limit &&
         !(context = lf_context_reconfigured(s, context, 0, pipeline->decode_limit)))

@@ -19,6 +19,7 @@ typedef struct lf_pipeline {
     lf_threads *readers;   /* see lf_fetcher */
     unsigned arrangement;  /* how strings and lists are laid out in the results */
     bool decodes;          /* If not, a result stays compressed, unless it has to be filtered. */
+    bool compacts;         /* What a format has unpacked is compressed again, to stay in memory. */
     bool divides;          /* A batch is cut into several morsels. */
     bool tests_first;      /* The condition runs first. Other columns are read where it holds. */
     uint64_t decode_limit; /* the most bytes that one batch may decode to; 0 for the context's */

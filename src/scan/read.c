@@ -1,8 +1,8 @@
 /* lf_file_read and lf_file_load: a scan whose batches are all kept. */
 #include "scan/scan.h"
 
-static lf_array *read_table(lf_scope *s, lf_context *context, lf_file *file,
-                            const lf_scan_options *options, lf_scan_kind kind)
+lf_array *lf_scan_all(lf_scope *s, lf_context *context, lf_file *file,
+                      const lf_scan_options *options, lf_scan_kind kind)
 {
     lf_scan *scan = lf_scan_new(s, context, file, options, kind, NULL);
     lf_bytes *tables = lf_bytes_new(s);
@@ -25,7 +25,7 @@ lf_status lf_file_read(lf_context *context, lf_file *file, const lf_scan_options
 {
     lf_scope s = lf_scope_open(err);
 
-    return lf_scope_return(&s, read_table(&s, context, file, options, LF_SCAN_READ), out);
+    return lf_scope_return(&s, lf_scan_all(&s, context, file, options, LF_SCAN_READ), out);
 }
 
 lf_status lf_file_load(lf_context *context, lf_file *file, const lf_scan_options *options,
@@ -33,5 +33,5 @@ lf_status lf_file_load(lf_context *context, lf_file *file, const lf_scan_options
 {
     lf_scope s = lf_scope_open(err);
 
-    return lf_scope_return(&s, read_table(&s, context, file, options, LF_SCAN_LOAD), out);
+    return lf_scope_return(&s, lf_scan_all(&s, context, file, options, LF_SCAN_LOAD), out);
 }

@@ -63,7 +63,8 @@ static void plan(lf_scope *s, lf_scan *scan, const lf_scan_options *options, lf_
         return;
     /* One schema throughout: a batch too large for its offsets is LF_LIMIT, and so is halved. */
     p->arrangement = streams && !given->arrangement ? LF_SMALL_OFFSETS : given->arrangement;
-    p->decodes = kind != LF_SCAN_LOAD;
+    p->decodes = kind == LF_SCAN_READ || streams;
+    p->compacts = kind == LF_SCAN_LOAD;
     /* A budget is enforced by the limit on one plan, so it leaves a batch in one piece. */
     p->divides = p->file->has_columns_apart && p->request.projection.count && !p->sink &&
                  !(streams && given->memory_budget);

@@ -5,8 +5,9 @@
 #include "scan/scheduler.h"
 
 typedef enum lf_scan_kind {
-    LF_SCAN_LOAD,   /* all rows, compressed, in as few batches as can be */
-    LF_SCAN_READ,   /* the same, decoded */
+    LF_SCAN_LOAD,  /* all rows, compressed, in as few batches as can be */
+    LF_SCAN_VISIT, /* the same for one use, so what a format has unpacked is not compressed again */
+    LF_SCAN_READ,  /* the same, decoded */
     LF_SCAN_BATCHES /* decoded batches of one type, within a budget */
 } lf_scan_kind;
 
@@ -45,3 +46,7 @@ lf_scan *lf_scan_new(lf_scope *s, lf_context *context, lf_file *file,
 /* The next result; NULL after the last, or on failure. That of LF_SCAN_BATCHES is never empty. The
  * other kinds give at least one. */
 lf_array *lf_scan_take(lf_scope *s, lf_scan *scan);
+
+/* All results of a scan as one table. `kind` is not LF_SCAN_BATCHES. */
+lf_array *lf_scan_all(lf_scope *s, lf_context *context, lf_file *file,
+                      const lf_scan_options *options, lf_scan_kind kind);
