@@ -147,7 +147,7 @@ static visit load(lf_scope *s, const lf_loader *loader, lf_context *context,
 
     options.rows = &morsel->rows;
     if (lf_ok(s))
-        v.table = lf_scan_all(s, context, loader->file, &options, LF_SCAN_VISIT);
+        v.table = lf_scan_all(s, context, loader->file, &options, LF_SCAN_UNPACK);
     if (lf_ok(s) && loader->joins)
         v.table =
             lf_joins_probe(s, lf_executor_new(s, context, NULL, NULL), loader->joins, v.table);

@@ -18,7 +18,7 @@ typedef struct lf_pipeline {
     lf_selection rows;     /* the rows that pruning has left */
     lf_threads *readers;   /* see lf_fetcher */
     unsigned arrangement;  /* how strings and lists are laid out in the results */
-    bool decodes;          /* If not, a result stays compressed, unless it has to be filtered. */
+    bool decodes;          /* If not, a result is decoded only where it has to be filtered. */
     bool compacts;         /* What a format has unpacked is compressed again, to stay in memory. */
     bool divides;          /* A batch is cut into several morsels. */
     bool tests_first;      /* The condition runs first. Other columns are read where it holds. */

@@ -1,4 +1,4 @@
-/* lf_file_read and lf_file_load: a scan whose batches are all kept. */
+/* A scan whose batches are all kept, as for lf_file_read and lf_file_load. */
 #include "scan/scan.h"
 
 lf_array *lf_scan_all(lf_scope *s, lf_context *context, lf_file *file,

@@ -5,9 +5,9 @@
 #include "scan/scheduler.h"
 
 typedef enum lf_scan_kind {
-    LF_SCAN_LOAD,  /* all rows, compressed, in as few batches as can be */
-    LF_SCAN_VISIT, /* the same for one use, so what a format has unpacked is not compressed again */
-    LF_SCAN_READ,  /* the same, decoded */
+    LF_SCAN_UNPACK, /* all rows as their format unpacks them, in as few batches as can be */
+    LF_SCAN_LOAD,   /* the same, compressed to stay in memory */
+    LF_SCAN_READ,   /* the same, decoded */
     LF_SCAN_BATCHES /* decoded batches of one type, within a budget */
 } lf_scan_kind;
 
