@@ -2,6 +2,7 @@
 
 #include "array/variable.h"
 #include "cuda/gpu.h"
+#include "runtime/side_stream.h"
 #include "sinks/take/column.h"
 
 /* Fixed-width columns share their launches, until they have this many chunks to plan. */
@@ -50,22 +51,15 @@ static void make_group(lf_scope *s, void *arg, size_t index, size_t worker)
     group *g = &j->groups[index];
     const char **names = lf_scope_alloc(s, g->count, sizeof(void *));
     lf_array **columns = lf_scope_alloc(s, g->count, sizeof(void *)), *part;
-    lf_stage *stage;
+    lf_stream stream = lf_side_stream(s, j->context);
 
     for (size_t i = 0; lf_ok(s) && i < g->count; i++) {
         names[i] = j->table->type->fields[j->order[g->first + i]].name;
         columns[i] = j->table->children[j->order[g->first + i]];
     }
     part = lf_make_struct(s, names, columns, g->count, j->table->length, NULL);
-    if (!part || !(stage = lf_gpu_borrow_stage(s, j->context->gpu)))
-        return;
-    g->result = lf_retain(j->make(s, j->context, part, j->arg, stage->stream));
-    if (!lf_ok(s)) { /* A stage goes back idle. */
-        lf_scope aside = lf_scope_open(NULL);
-
-        lf_gpu_wait(&aside, j->context->gpu, stage->stream);
-    }
-    lf_gpu_return_stage(j->context->gpu, stage);
+    if (part)
+        g->result = lf_retain(j->make(s, j->context, part, j->arg, stream));
 }
 
 static lf_array *reassemble(lf_scope *s, const job *j)
