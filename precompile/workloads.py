@@ -134,6 +134,14 @@ def read_tall(folder: Path) -> None:
     lf.read(folder / "tall", device="cuda")
 
 
+def load_parquet(folder: Path) -> None:
+    """The rows are compressed again. Most columns have kernels of their own, so these are few."""
+    counts = ["label", "count", "skewed_count", "optional_skewed_count"]
+    strings = ["mode", "city", "token", "identifier"]
+    for copies in 1, 3:
+        lf.load([folder / "large.snappy"] * copies, [*counts, *strings], device="cuda")
+
+
 def train_on_features(folder: Path) -> None:
     path = folder / "features"
     names = lf.File(path).column_names
@@ -175,6 +183,7 @@ CALLS: dict[str, Callable[[Path], None]] = {
     **{f"read.{writer}": partial(read, writer=writer) for writer in WRITERS},
     **{f"long.{writer}": partial(read_long, writer=writer) for writer in ("stock", "snappy")},
     "read.tall": read_tall,
+    "load.snappy": load_parquet,
     "train.features": train_on_features,
     **{f"train.{writer}": partial(train, writer=writer) for writer in ("own", "snappy")},
     **{f"query.{i}": partial(ask, writer="stock", query=q) for i, q in enumerate(QUERIES)},
