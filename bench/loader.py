@@ -194,17 +194,17 @@ class Bench:
         return (max(samples) - samples[0]) / 1e6
 
     def from_files(self, name: str, files: list[Path]) -> float:
-        budget = tenth_of(files)
+        budget, file = tenth_of(files), lf.File(files)
         loader = self.windowed(files, budget)
         print(f"{name}, a budget of {budget / 1e6:.0f} MB: windows of {loader.window_rows:,} rows")
-        self.rates[name] = self.rate("Lanefold", partial(self.tensors, loader))
-        return self.rates[name]
+        ours = self.rates[name] = self.rate("Lanefold", partial(self.tensors, loader))
+        for words, limit in ("the same budget", budget), ("its default budget", None):
+            unshuffled = partial(lf.batches, file, COLUMNS, device=self.device, memory_budget=limit)
+            print(f"  that is {ours / self.rate(f'batches, {words}', unshuffled):.0%} of that")
+        return ours
 
     def windows(self) -> None:
-        ours, file = self.from_files("Vortex", self.files), lf.File(self.files)
-        for name, limit in ("the same budget", tenth_of(self.files)), ("its default budget", None):
-            unshuffled = partial(lf.batches, file, COLUMNS, device=self.device, memory_budget=limit)
-            print(f"  that is {ours / self.rate(f'batches, {name}', unshuffled):.0%} of that")
+        self.from_files("Vortex", self.files)
 
     def parquet(self) -> None:
         self.check(self.parquet_files[0])
