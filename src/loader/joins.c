@@ -20,6 +20,42 @@ const lf_file *lf_joined_schema(lf_scope *s, const lf_file *file, const lf_joins
     return schema;
 }
 
+/* Each block would decode all the numbers within a right struct or fixed-size list again, so they
+ * are stored once. Those that fail or do not fit stay as they are, since no tensor may need them.
+ */
+static lf_array *with_numbers_stored(lf_scope *s, lf_executor *e, lf_array *array)
+{
+    lf_array spec = lf_array_spec(array);
+
+    if (array->form != LF_FORM_FIXED)
+        return array;
+    if (spec.values && spec.values->is.type != LF_BOOL) {
+        lf_scope attempt = lf_scope_open(NULL);
+        lf_executor trial = *e;
+        lf_node *stored;
+
+        if (lf_scope_return(&attempt, lf_device_table(&attempt, &trial, spec.values), &stored) ==
+            LF_OK) {
+            spec.values = lf_scope_own(s, stored);
+            e->held = trial.held;
+        }
+    }
+    spec.children = lf_scope_alloc(s, spec.child_count, sizeof(void *));
+    for (size_t i = 0; lf_ok(s) && i < spec.child_count; i++)
+        spec.children[i] = with_numbers_stored(s, e, array->children[i]);
+    return lf_array_new(s, &spec);
+}
+
+static void store_nested_numbers(lf_scope *s, lf_executor *e, const lf_bound_join *join)
+{
+    for (size_t i = 0; lf_ok(s) && i < join->added_count; i++) {
+        lf_payload *payload = &join->build.payloads[i];
+
+        if (payload->dictionary)
+            payload->dictionary = with_numbers_stored(s, e, payload->dictionary);
+    }
+}
+
 const lf_expr *lf_build_lookups(lf_scope *s, lf_context *context, const lf_file *file,
                                 lf_joins *joins, const lf_expr *where, bool *used, uint64_t budget)
 {
@@ -34,6 +70,7 @@ const lf_expr *lf_build_lookups(lf_scope *s, lf_context *context, const lf_file 
         lf_require(s, !joins->joins[i].build.order, LF_INVALID,
                    "join %zu: the right side has a key twice, and a loader gives each row once",
                    i + 1);
+        store_nested_numbers(s, e, &joins->joins[i]);
         drops_rows |= joins->joins[i].kind != LF_JOIN_LEFT;
     }
     return lf_ok(s) && drops_rows ? joins->condition : NULL;

@@ -1,6 +1,6 @@
 #include "loader/loader.h"
 
-#include "array/variable.h"
+#include "loader/dictionaries.h"
 #include "loader/workers.h"
 #include "runtime/side_stream.h"
 #include "runtime/transfer.h"
@@ -192,9 +192,14 @@ static void run_step(lf_scope *s, step_fn *step, const visit *v, lf_range rows, 
 /* The numbers of the rows where the condition holds. */
 static lf_array *kept_rows(lf_scope *s, const visit *v, lf_array *table, lf_stream stream)
 {
-    lf_node *holds = lf_expr_condition(s, v->loader->where, table);
+    bool *tested = lf_scope_alloc(s, table->child_count, sizeof *tested);
+    lf_node *holds;
 
-    if (!holds)
+    if (!tested)
+        return NULL;
+    lf_expr_columns(s, v->loader->where, table->type, tested);
+    table = lf_without_large_dictionaries(s, v->context, lf_used_columns(s, table, tested));
+    if (!table || !(holds = lf_expr_condition(s, v->loader->where, table)))
         return NULL;
     return lf_filter_now(s, v->context,
                          lf_make_numbers(s, lf_node_sequence(s, LF_U32, 0, 1, table->length), NULL),
@@ -262,34 +267,39 @@ void lf_count_morsels(lf_scope *s, lf_loader *loader, uint64_t room)
     drop_empty_morsels(loader);
 }
 
-static lf_node *sizes_of_chunk(lf_scope *s, void *arg, const lf_array *chunk)
+static void sum_list_sizes(lf_scope *s, const visit *v, lf_array *table, void *result)
 {
-    return lf_spans_of(s, chunk).sizes;
+    const lf_tensor_set *set = &v->loader->tensors;
+    size_t left = set->field_count - set->record_fields;
+    lf_stream stream = lf_side_stream(s, v->context);
+    lf_array *counts = NULL, **on_host = result;
+    lf_node *sum = NULL;
+
+    for (const lf_tensor_spec *spec = set->specs; lf_ok(s) && left; spec++) {
+        lf_array *lists = spec->column ? lf_tensor_lists(s, spec, table) : NULL;
+        lf_node *sizes;
+
+        if (!lists || !(lists = lf_without_large_dictionaries(s, v->context, lists)))
+            continue;
+        sizes = lf_node_cast(s, lf_list_sizes(s, lists), LF_U64);
+        sum = sum ? lf_node_binary(s, LF_ADD, sum, sizes) : sizes;
+        if (--left % MOST_SUMMED_LISTS == 0 &&
+            (counts = lf_decode_now(s, v->context, lf_make_numbers(s, sum, NULL), stream)))
+            sum = counts->values;
+    }
+    lf_release(*on_host);
+    *on_host = lf_retain(counts ? lf_move_array(s, v->context, counts, LF_HOST) : NULL);
 }
 
 /* How many elements each row has in all its lists, on the host; NULL if there are no lists. */
 static const uint64_t *count_elements(lf_scope *s, const visit *v)
 {
     const lf_tensor_set *set = &v->loader->tensors;
-    size_t left = set->field_count - set->record_fields;
-    lf_stream stream = left ? lf_side_stream(s, v->context) : NULL;
     lf_array *counts = NULL;
-    lf_node *sum = NULL;
 
-    for (const lf_tensor_spec *spec = set->specs; lf_ok(s) && left; spec++) {
-        const lf_array *lists = spec->column ? lf_tensor_lists(s, spec, v->table) : NULL;
-        lf_node *sizes;
-
-        if (!lists)
-            continue;
-        sizes = lf_node_cast(s, lf_map_rows(s, lists, sizes_of_chunk, NULL, true), LF_U64);
-        sum = sum ? lf_node_binary(s, LF_ADD, sum, sizes) : sizes;
-        if (--left % MOST_SUMMED_LISTS == 0 &&
-            (counts = lf_decode_now(s, v->context, lf_make_numbers(s, sum, NULL), stream)))
-            sum = counts->values;
-    }
-    counts = counts ? lf_move_array(s, v->context, counts, LF_HOST) : NULL;
-    return counts ? lf_node_address(counts->values) : NULL;
+    if (set->field_count > set->record_fields)
+        run_step(s, sum_list_sizes, v, (lf_range){0, v->table->length}, &counts);
+    return counts && lf_scope_own(s, counts) ? lf_node_address(counts->values) : NULL;
 }
 
 /* The rows of the block that starts at `first`, out of `length`. It has at least one. */
@@ -317,6 +327,8 @@ static void pack_block(lf_scope *s, const visit *v, lf_array *table, void *list)
     lf_array *kept = v->loader->where ? kept_rows(s, v, table, stream) : NULL;
 
     if (kept && kept->length == 0)
+        return;
+    if (!(table = lf_without_large_dictionaries(s, v->context, table)))
         return;
     if (kept && kept->length < table->length)
         table = lf_make_gather(s, kept, lf_with_lists_decoded(s, v->context, set, table, stream));
