@@ -182,7 +182,8 @@ lf_node *lf_map_rows(lf_scope *s, const lf_array *array, lf_chunk_fn *of_chunk, 
                      bool zero_nulls)
 {
     row_mapping m = {of_chunk, arg, zero_nulls};
-    lf_node *rows = lf_ok(s) ? map_rows(s, &m, array) : NULL;
+    const lf_array *dense = lf_without_sparse_dictionaries(s, (lf_array *)array);
+    lf_node *rows = dense ? map_rows(s, &m, dense) : NULL;
 
     lf_map_free(&m.dictionaries);
     return rows;
@@ -210,6 +211,17 @@ uint64_t lf_merger_add(lf_scope *s, lf_merger *merger, lf_array *array)
         merger->rows += array->length;
     }
     return lf_ok(s) ? first->number - 1 : 0;
+}
+
+static lf_node *starts_of_chunk(lf_scope *s, void *merger, const lf_array *chunk)
+{
+    return lf_shifted(s, lf_spans_of(s, chunk).starts,
+                      lf_merger_add(s, merger, chunk->children[0]));
+}
+
+lf_node *lf_merger_add_elements(lf_scope *s, lf_merger *merger, const lf_array *array)
+{
+    return lf_map_rows(s, array, starts_of_chunk, merger, false);
 }
 
 lf_array *lf_merger_concat(lf_scope *s, const lf_merger *merger)

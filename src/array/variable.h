@@ -37,8 +37,8 @@ static inline size_t lf_count_dictionaries(lf_chunks chunks)
 }
 
 /* Makes a tree with a value for each row of `array`. `of_chunk` gives the tree of each chunk that
- * is no dictionary, and of the values of each dictionary, once. With `zero_nulls`, a row whose code
- * is null gives zero. */
+ * is no dictionary, and of the values of each dictionary that is not sparse, once. With
+ * `zero_nulls`, a row whose code is null gives zero. */
 typedef lf_node *lf_chunk_fn(lf_scope *s, void *arg, const lf_array *chunk);
 lf_node *lf_map_rows(lf_scope *s, const lf_array *array, lf_chunk_fn *of_chunk, void *arg,
                      bool zero_nulls);
@@ -55,6 +55,10 @@ lf_merger *lf_merger_new(lf_scope *s);
 
 /* Returns the row at which `array` starts. */
 uint64_t lf_merger_add(lf_scope *s, lf_merger *merger, lf_array *array);
+
+/* Adds the elements of lists, or the bytes of plain strings, and returns where each row starts. */
+lf_node *lf_merger_add_elements(lf_scope *s, lf_merger *merger, const lf_array *array);
+
 lf_array *lf_merger_concat(lf_scope *s, const lf_merger *merger);
 
 typedef struct lf_coded {
@@ -67,6 +71,19 @@ lf_coded lf_as_coded(lf_scope *s, lf_array *array);
 
 /* `codes` as `type`, raising LF_FAULT_CODE where they are not below `count`. */
 lf_node *lf_codes_within(lf_scope *s, lf_node *codes, uint64_t count, lf_ptype type);
+
+/* sparse.c */
+
+/* Going through a dictionary of fewer values takes little time, however few rows use it. */
+#define LF_LARGE_DICTIONARY 65536
+
+/* Some `rows` of an array of LF_FORM_OFFSETS or LF_FORM_SPANS, as spans over its own elements. They
+ * are also null where `validity`, which may be NULL, is false. Work on them visits no other row. */
+lf_array *lf_point_at_rows(lf_scope *s, const lf_array *array, lf_node *rows, lf_node *validity);
+
+/* The same rows, pointed at in that way where a plain dictionary has far more values than `array`
+ * has rows. */
+lf_array *lf_without_sparse_dictionaries(lf_scope *s, lf_array *array);
 
 /* retype.c */
 

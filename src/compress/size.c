@@ -4,6 +4,7 @@
 #include "compress/column.h"
 #include "runtime/transfer.h"
 #include "sinks/aggregate/reduce.h"
+#include "sinks/decode/decode.h"
 #include "strings/strings.h"
 
 /* Sizes saturate here, far above any limit, so that sums of them cannot wrap. */
@@ -63,25 +64,13 @@ static uint64_t aggregate(lf_scope *s, lf_context *context, lf_aggregate kind, l
     return capped(kind == LF_AGGREGATE_SUM ? lf_total_low(answer.total) : answer.value);
 }
 
-static lf_node *sizes_of_chunk(lf_scope *s, void *arg, const lf_array *chunk)
-{
-    return lf_spans_of(s, chunk).sizes;
-}
-
-static lf_node *starts_of_chunk(lf_scope *s, void *merger, const lf_array *chunk)
-{
-    const uint64_t elements_before = lf_merger_add(s, merger, chunk->children[0]);
-
-    return lf_shifted(s, lf_spans_of(s, chunk).starts, elements_before);
-}
-
 /* Gives the `count` elements of `lists`, whose rows have `sizes`. They are a slice if the rows lie
  * side by side. Scattered rows, as in list views and dictionaries, have to be decoded. */
 static lf_array *covered_elements(lf_scope *s, lf_context *context, lf_array *lists, lf_node *sizes,
                                   uint64_t count)
 {
     lf_merger *merger = lf_merger_new(s);
-    lf_node *starts = lf_map_rows(s, lists, starts_of_chunk, merger, false);
+    lf_node *starts = lf_merger_add_elements(s, merger, lists);
     lf_node *ends = lf_node_binary(s, LF_ADD, starts, lf_node_cast(s, sizes, LF_U64));
     lf_node *filled = lf_node_binary(s, LF_NE, sizes, lf_node_literal(s, sizes, 0));
     const uint64_t first = aggregate(s, context, LF_AGGREGATE_MIN, starts, filled);
@@ -94,9 +83,8 @@ static lf_array *covered_elements(lf_scope *s, lf_context *context, lf_array *li
 static uint64_t size_of_elements(lf_scope *s, lf_context *context, lf_array *array)
 {
     const lf_type *element = lf_type_element(s, array->type);
-    lf_node *sizes = lf_type_is_string(array->type)
-                         ? lf_string_sizes(s, array)
-                         : lf_map_rows(s, array, sizes_of_chunk, NULL, true);
+    lf_node *sizes =
+        lf_type_is_string(array->type) ? lf_string_sizes(s, array) : lf_list_sizes(s, array);
     const uint64_t count = aggregate(s, context, LF_AGGREGATE_SUM, sizes, NULL);
 
     if (!lf_ok(s) || !count)

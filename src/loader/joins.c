@@ -20,39 +20,48 @@ const lf_file *lf_joined_schema(lf_scope *s, const lf_file *file, const lf_joins
     return schema;
 }
 
-/* Each block would decode all the numbers within a right struct or fixed-size list again, so they
- * are stored once. Those that fail or do not fit stay as they are, since no tensor may need them.
- */
-static lf_array *with_numbers_stored(lf_scope *s, lf_executor *e, lf_array *array)
+static bool is_decoded(const lf_array *array)
 {
-    lf_array spec = lf_array_spec(array);
+    const lf_node *const trees[] = {array->values, array->offsets, array->sizes};
+    bool is_so = array->form <= LF_FORM_SPANS;
 
-    if (array->form != LF_FORM_FIXED)
-        return array;
-    if (spec.values && spec.values->is.type != LF_BOOL) {
-        lf_scope attempt = lf_scope_open(NULL);
-        lf_executor trial = *e;
-        lf_node *stored;
-
-        if (lf_scope_return(&attempt, lf_device_table(&attempt, &trial, spec.values), &stored) ==
-            LF_OK) {
-            spec.values = lf_scope_own(s, stored);
-            e->held = trial.held;
-        }
-    }
-    spec.children = lf_scope_alloc(s, spec.child_count, sizeof(void *));
-    for (size_t i = 0; lf_ok(s) && i < spec.child_count; i++)
-        spec.children[i] = with_numbers_stored(s, e, array->children[i]);
-    return lf_array_new(s, &spec);
+    for (size_t i = 0; is_so && i < LF_COUNT(trees); i++)
+        is_so = !trees[i] || lf_node_address(trees[i]);
+    for (size_t i = 0; is_so && i < array->child_count; i++)
+        is_so = is_decoded(array->children[i]);
+    return is_so;
 }
 
-static void store_nested_numbers(lf_scope *s, lf_executor *e, const lf_bound_join *join)
+/* Each block would decode all of a right column's strings or lists, so that is done once here. A
+ * column stays as it is if it does not fit, or has a fault in a row that may never match. So does a
+ * struct, of which the tensors may read only a small part. */
+static lf_array *decoded_once(lf_scope *s, lf_executor *e, lf_array *column)
+{
+    lf_scope attempt = lf_scope_open(NULL);
+    lf_context *limited;
+    lf_array *decoded;
+    uint64_t bytes = 0;
+
+    if (column->length < LF_LARGE_DICTIONARY || column->type->kind == LF_KIND_STRUCT ||
+        is_decoded(column))
+        return column;
+    limited = lf_context_reconfigured(&attempt, e->context, 0, LF_MAX(e->limit - e->held, 1));
+    decoded = lf_decode_now(&attempt, limited, lf_make_arranged(&attempt, column, 0), e->stream);
+    if (decoded)
+        attempt.status = lf_array_bytes(decoded, &bytes, NULL);
+    if (lf_scope_return(&attempt, lf_make_retyped(&attempt, decoded, column->type), &decoded))
+        return column;
+    e->held = LF_MIN(e->held + bytes, e->limit);
+    return lf_scope_own(s, decoded);
+}
+
+static void decode_payloads(lf_scope *s, lf_executor *e, const lf_bound_join *join)
 {
     for (size_t i = 0; lf_ok(s) && i < join->added_count; i++) {
         lf_payload *payload = &join->build.payloads[i];
 
         if (payload->dictionary)
-            payload->dictionary = with_numbers_stored(s, e, payload->dictionary);
+            payload->dictionary = decoded_once(s, e, payload->dictionary);
     }
 }
 
@@ -70,7 +79,7 @@ const lf_expr *lf_build_lookups(lf_scope *s, lf_context *context, const lf_file 
         lf_require(s, !joins->joins[i].build.order, LF_INVALID,
                    "join %zu: the right side has a key twice, and a loader gives each row once",
                    i + 1);
-        store_nested_numbers(s, e, &joins->joins[i]);
+        decode_payloads(s, e, &joins->joins[i]);
         drops_rows |= joins->joins[i].kind != LF_JOIN_LEFT;
     }
     return lf_ok(s) && drops_rows ? joins->condition : NULL;

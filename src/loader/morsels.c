@@ -1,6 +1,5 @@
 #include "loader/loader.h"
 
-#include "loader/dictionaries.h"
 #include "loader/workers.h"
 #include "runtime/side_stream.h"
 #include "runtime/transfer.h"
@@ -192,14 +191,9 @@ static void run_step(lf_scope *s, step_fn *step, const visit *v, lf_range rows, 
 /* The numbers of the rows where the condition holds. */
 static lf_array *kept_rows(lf_scope *s, const visit *v, lf_array *table, lf_stream stream)
 {
-    bool *tested = lf_scope_alloc(s, table->child_count, sizeof *tested);
-    lf_node *holds;
+    lf_node *holds = lf_expr_condition(s, v->loader->where, table);
 
-    if (!tested)
-        return NULL;
-    lf_expr_columns(s, v->loader->where, table->type, tested);
-    table = lf_without_large_dictionaries(s, v->context, lf_used_columns(s, table, tested));
-    if (!table || !(holds = lf_expr_condition(s, v->loader->where, table)))
+    if (!holds)
         return NULL;
     return lf_filter_now(s, v->context,
                          lf_make_numbers(s, lf_node_sequence(s, LF_U32, 0, 1, table->length), NULL),
@@ -276,10 +270,10 @@ static void sum_list_sizes(lf_scope *s, const visit *v, lf_array *table, void *r
     lf_node *sum = NULL;
 
     for (const lf_tensor_spec *spec = set->specs; lf_ok(s) && left; spec++) {
-        lf_array *lists = spec->column ? lf_tensor_lists(s, spec, table) : NULL;
+        const lf_array *lists = spec->column ? lf_tensor_lists(s, spec, table) : NULL;
         lf_node *sizes;
 
-        if (!lists || !(lists = lf_without_large_dictionaries(s, v->context, lists)))
+        if (!lists)
             continue;
         sizes = lf_node_cast(s, lf_list_sizes(s, lists), LF_U64);
         sum = sum ? lf_node_binary(s, LF_ADD, sum, sizes) : sizes;
@@ -327,8 +321,6 @@ static void pack_block(lf_scope *s, const visit *v, lf_array *table, void *list)
     lf_array *kept = v->loader->where ? kept_rows(s, v, table, stream) : NULL;
 
     if (kept && kept->length == 0)
-        return;
-    if (!(table = lf_without_large_dictionaries(s, v->context, table)))
         return;
     if (kept && kept->length < table->length)
         table = lf_make_gather(s, kept, lf_with_lists_decoded(s, v->context, set, table, stream));

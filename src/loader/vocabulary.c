@@ -138,19 +138,12 @@ const lf_id_table *lf_id_table_of(lf_scope *s, lf_context *context, lf_array *vo
     return lf_ok(s) ? table : NULL;
 }
 
-/* The listed strings are pointed at where they lie. A gather would visit all of them. */
 static lf_node *are_same_strings(lf_scope *s, lf_array *given, lf_array *listed, lf_node *rows)
 {
-    lf_node *starts, *ends;
     const lf_array *same;
 
-    if (!lf_ok(s))
-        return NULL;
-    starts = lf_node_cast(s, lf_node_gather(s, rows, listed->offsets), LF_U64);
-    ends = lf_node_cast(s, lf_node_gather(s, lf_shifted(s, rows, 1), listed->offsets), LF_U64);
-    listed = lf_make_spans(s, listed->type, starts, lf_node_binary(s, LF_SUB, ends, starts),
-                           listed->children[0], NULL);
-    same = lf_ok(s) ? lf_strings_compare_columns(s, LF_EQ, given, listed) : NULL;
+    listed = lf_point_at_rows(s, listed, rows, NULL);
+    same = listed ? lf_strings_compare_columns(s, LF_EQ, given, listed) : NULL;
     return same ? same->values : NULL;
 }
 

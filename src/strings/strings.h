@@ -36,7 +36,7 @@ lf_array *lf_strings_like(lf_scope *s, lf_array *strings, lf_string pattern, int
 /* substring.c */
 
 /* SQL's substring, for i64 `starts` and `counts` of characters. If both are constants, a dictionary
- * stays one, whose values may then repeat. */
+ * that is not sparse stays one, whose values may then repeat. */
 lf_array *lf_substrings(lf_scope *s, lf_array *strings, lf_node *starts, lf_node *counts);
 
 /* The same strings with no LF_FORM_TOKENS in them. Any plan that reads their bytes expands them. */

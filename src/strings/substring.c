@@ -120,17 +120,12 @@ static lf_array *cut_chunk(lf_scope *s, const cutting *c, const lf_array *chunk,
     return lf_make_spans(s, c->type, offsets, sizes, bytes, chunk->validity);
 }
 
-static lf_node *start_among(lf_scope *s, void *heaps, const lf_array *chunk)
-{
-    return lf_shifted(s, lf_spans_of(s, chunk).starts, lf_merger_add(s, heaps, chunk->children[0]));
-}
-
 /* The same rows as spans of a single heap. */
 static lf_array *as_spans(lf_scope *s, lf_array *strings)
 {
     lf_array *plain = lf_strings_expanded(s, strings);
     lf_merger *heaps = lf_merger_new(s);
-    lf_node *starts = lf_map_rows(s, plain, start_among, heaps, false);
+    lf_node *starts = lf_merger_add_elements(s, heaps, plain);
 
     return lf_make_spans(s, strings->type, starts, lf_string_sizes(s, plain),
                          lf_merger_concat(s, heaps), NULL);
@@ -194,7 +189,7 @@ lf_array *lf_substrings(lf_scope *s, lf_array *strings, lf_node *starts, lf_node
     cutting c = {NULL, starts, counts};
     lf_array *parts;
 
-    if (!lf_ok(s))
+    if (!(strings = lf_without_sparse_dictionaries(s, strings)))
         return NULL;
     c.type = lf_type_new(s, &(lf_type){.kind = strings->type->kind});
     parts = cut_rows(s, &c, strings);

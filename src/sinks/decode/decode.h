@@ -25,10 +25,6 @@ lf_array *lf_decode_once(lf_scope *s, lf_plan *plan, lf_array *array);
 /* Does the work of lf_plan_decode for strings, lists and maps. */
 lf_array *lf_plan_decode_variable(lf_scope *s, lf_plan *plan, lf_array *array);
 
-/* Decodes an array of LF_FORM_DICTIONARY at once, and reads only the values that its codes name. */
-lf_array *lf_look_up_codes(lf_scope *s, lf_context *context, const lf_array *array,
-                           lf_stream stream);
-
 /* strings.c and lists.c. `validity` is that of the result, and is planned already. */
 
 lf_array *lf_plan_decode_strings(lf_scope *s, lf_plan *plan, lf_array *strings, lf_node *validity);

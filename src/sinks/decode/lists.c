@@ -12,13 +12,6 @@ lf_node *lf_list_sizes(lf_scope *s, const lf_array *lists)
     return lf_map_rows(s, lists, sizes_of_chunk, NULL, true);
 }
 
-/* Gives where each row starts among the elements of all chunks, which `merger` collects. */
-static lf_node *list_starts(lf_scope *s, void *merger, const lf_array *chunk)
-{
-    return lf_shifted(s, lf_spans_of(s, chunk).starts,
-                      lf_merger_add(s, merger, chunk->children[0]));
-}
-
 /* Whether each row's elements do not follow those of the row before. */
 static lf_node *gaps_between(lf_scope *s, lf_spans rows, uint64_t length)
 {
@@ -48,8 +41,7 @@ lf_array *lf_plan_decode_lists(lf_scope *s, lf_plan *plan, lf_array *lists, lf_n
     static const lf_aggregate kinds[] = {LF_AGGREGATE_SUM, LF_AGGREGATE_SUM, LF_AGGREGATE_SUM,
                                          LF_AGGREGATE_MAX};
     lf_merger *merger = lf_merger_new(s);
-    const lf_spans rows = {lf_map_rows(s, lists, list_starts, merger, false),
-                           lf_list_sizes(s, lists)};
+    const lf_spans rows = {lf_merger_add_elements(s, merger, lists), lf_list_sizes(s, lists)};
     lf_array *elements = lf_merger_concat(s, merger);
     uint64_t sums[LF_MOST_MEASURED_TREES] = {0};
     const lf_type *type;

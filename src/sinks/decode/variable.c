@@ -12,8 +12,7 @@ static bool suits_lookup(const lf_plan *plan, const lf_array *array)
            array->length && lf_is_selective(plan->context, array->children[0], array->length);
 }
 
-lf_array *lf_look_up_codes(lf_scope *s, lf_context *context, const lf_array *array,
-                           lf_stream stream)
+static lf_array *look_up_now(lf_scope *s, const lf_plan *plan, const lf_array *array)
 {
     lf_array *dictionary = array->children[0];
     lf_node *rows = lf_codes_within(s, lf_zero_nulls(s, array->codes, array->validity),
@@ -22,9 +21,9 @@ lf_array *lf_look_up_codes(lf_scope *s, lf_context *context, const lf_array *arr
 
     if (!indices)
         return NULL;
-    return lf_take_variable_now(s, context, dictionary, array->type,
+    return lf_take_variable_now(s, plan->context, dictionary, array->type,
                                 &(lf_wanted){indices, indices, dictionary->length, 1}, true,
-                                stream);
+                                plan->stream);
 }
 
 /* Decoding views first joins all their buffers, of which a slice may use very little. */
@@ -74,7 +73,7 @@ lf_array *lf_plan_decode_variable(lf_scope *s, lf_plan *plan, lf_array *array)
     lf_node *validity;
 
     if (suits_lookup(plan, array))
-        return lf_look_up_codes(s, plan->context, array, plan->stream);
+        return look_up_now(s, plan, array);
     if (uses_few_of_its_bytes(plan, array) || is_short_slice(plan, array))
         return look_up_all(s, plan, array);
     validity = lf_plan_decode_tree(s, plan, array->validity);
