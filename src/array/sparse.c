@@ -2,6 +2,7 @@
  * rows may have a large one: a slice does, and the right side of a join is the dictionary of each
  * batch. Such rows are better pointed at where they lie, which moves no bytes either. */
 #include "array/variable.h"
+#include "core/limits.h"
 
 /* Reading a string at random takes about as long as reading this many in order. */
 #define LEAST_VALUES_PER_ROW 4
@@ -34,10 +35,12 @@ static bool has_stored_spans(const lf_array *array)
            (!lf_type_is_string(array->type) || lf_node_address(array->children[0]->values));
 }
 
-/* Categories with an order of their own keep it in their dictionary. */
+/* Categories with an order of their own keep it in their dictionary. Spans make deeper trees than a
+ * gather does, so the later joins of a long chain go without. */
 static bool is_sparse(const lf_array *chunk, uint64_t rows)
 {
     return chunk->form == LF_FORM_DICTIONARY && !chunk->type->has_own_order &&
+           chunk->codes->depth < LF_MAX_NODE_DEPTH / 8 &&
            chunk->children[0]->length >= LF_MAX(LF_LARGE_DICTIONARY, LEAST_VALUES_PER_ROW * rows) &&
            has_stored_spans(chunk->children[0]);
 }

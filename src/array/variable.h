@@ -56,7 +56,7 @@ lf_merger *lf_merger_new(lf_scope *s);
 /* Returns the row at which `array` starts. */
 uint64_t lf_merger_add(lf_scope *s, lf_merger *merger, lf_array *array);
 
-/* Adds the elements of lists, or the bytes of plain strings, and returns where each row starts. */
+/* Adds the elements of lists, or the bytes of plain strings, and gives where each row starts. */
 lf_node *lf_merger_add_elements(lf_scope *s, lf_merger *merger, const lf_array *array);
 
 lf_array *lf_merger_concat(lf_scope *s, const lf_merger *merger);

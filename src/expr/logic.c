@@ -132,12 +132,11 @@ static lf_array *encode(lf_lowering *l, lf_operand *values, size_t count, const 
     lf_array **strings = lf_scope_alloc(l->s, count, sizeof(void *));
     lf_coded all;
 
-    for (size_t i = 0; lf_ok(l->s) && i < count; i++) {
-        strings[i] = lf_without_sparse_dictionaries(l->s, lf_convert(l, values[i], type));
-        if (strings[i] && strings[i]->type->kind != type->kind)
+    for (size_t i = 0; lf_ok(l->s) && i < count; i++)
+        if ((strings[i] = lf_convert(l, values[i], type)) && strings[i]->type->kind != type->kind)
             return lf_reject(l, "cannot choose between text and binary values");
-    }
-    all = lf_as_coded(l->s, lf_make_concat(l->s, strings, count));
+    all = lf_as_coded(l->s,
+                      lf_without_sparse_dictionaries(l->s, lf_make_concat(l->s, strings, count)));
     for (size_t i = 0; lf_ok(l->s) && i < count; i++)
         values[i] = (lf_operand){lf_make_numbers(
             l->s, lf_node_slice(l->s, all.codes, i * l->length, l->length), strings[i]->validity)};

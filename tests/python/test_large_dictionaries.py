@@ -25,8 +25,8 @@ def words(request):
 
 
 @contextlib.contextmanager
-def no_room_for_all_values():
-    lf.configure(max_decoded_bytes=VALUES // 2)
+def limited_to(size):
+    lf.configure(max_decoded_bytes=size)
     try:
         yield
     finally:
@@ -55,7 +55,8 @@ def hashes(plain):
 def test_functions(words, expression, expected):
     plain = words.dictionary_decode()
     table = lf.Table(pa.table({"x": words, "y": words[::-1]})).to(DEVICE)
-    with contextlib.nullcontext() if words.dictionary.null_count else no_room_for_all_values():
+    # The nulls of a dictionary take a byte for each value. Without them there is no room for that.
+    with limited_to("1 TiB" if words.dictionary.null_count else VALUES // 2):
         found = pa.array(table.eval(expression).decode().to("cpu"))
     assert found.to_pylist() == pa.array(expected(plain)).to_pylist()
 
@@ -67,3 +68,24 @@ def test_taking_and_writing(words, tmp_path):
     ]
     lf.write(table, tmp_path / "a.vortex")
     assert pa.table(lf.read(tmp_path / "a.vortex", device="cpu"))["x"].to_pylist() == plain
+
+
+def test_a_long_case_maps_its_dictionary_once():
+    """Spans for each of its branches would take 16 MB."""
+    codes = np.arange(20_000, dtype="i4")
+    words = pa.DictionaryArray.from_arrays(codes, np.arange(100_000).astype(str))
+    table = lf.Table(pa.table({"n": codes % 100, "x": words})).to(DEVICE)
+    branches = " ".join(f"when {n} then x" for n in range(1, 100))
+    with limited_to(4_000_000):
+        found = table.query(f"sum(length(case n {branches} else '' end)) as total")
+    assert pa.table(found)["total"][0].as_py() == sum(len(str(n)) for n in codes if n % 100)
+
+
+def test_a_long_chain_of_joins_on_strings_of_the_one_before():
+    names = pa.array(np.arange(70_000).astype(str))
+    joined = lf.Table(pa.table({"s0": names[:500]}))
+    for i in range(18):
+        right = pa.table({f"k{i}": names[:-1], f"s{i + 1}": names[1:]})
+        joined = joined.join(right, f"s{i} = k{i}")
+    found = pa.table(joined.query("s18"))["s18"]
+    assert sorted(map(int, found.to_pylist())) == list(range(18, 518))
