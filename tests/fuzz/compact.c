@@ -60,12 +60,12 @@ static void end_buffer(encoder *e, lf_bytes *list)
     e->out->size = e->bits = 0;
 }
 
-/* Adds field 2 to the metadata: a message of `prefix`, and then `number` as a varint of 4 bytes. */
+/* Adds field 2 to the metadata: a message of `prefix`, and then `number` as a varint of 5 bytes. */
 static void describe_piece(encoder *e, const char *prefix, uint64_t number)
 {
-    lf_bytes_print(e->s, e->metadata, "\x12%c%s", (int)strlen(prefix) + 4, prefix);
-    for (unsigned i = 0; i < 4; i++)
-        lf_bytes_add(e->s, e->metadata, &(uint8_t){(number >> 7 * i & 127) | (i < 3) << 7}, 1);
+    lf_bytes_print(e->s, e->metadata, "\x12%c%s", (int)strlen(prefix) + 5, prefix);
+    for (unsigned i = 0; i < 5; i++)
+        lf_bytes_add(e->s, e->metadata, &(uint8_t){(number >> 7 * i & 127) | (i < 4) << 7}, 1);
 }
 
 static void add_frame(encoder *e, const word *values, size_t count)
@@ -125,7 +125,7 @@ static void add_chunk(encoder *e, const word *values, size_t count)
     for (size_t i = 0; i < count; i++)
         put_bits(e, latent_of(e->type, values[i]) - least, offset_bits);
     end_buffer(e, e->bodies);
-    describe_piece(e, "\x0a\x05\x08", count);
+    describe_piece(e, "\x0a\x06\x08", count);
 }
 
 static lf_wire *encode_validity(encoder *e, const rows *r)
